@@ -17,6 +17,8 @@ DUMP_TRACE=$BUILD/testsuite/tools/dump_trace
 
 # Seconds for each test. A file may export its own.
 TIME_LIMIT=60
+# A file whose tests compare samples with the clock exports this as true, to have the CPUs alone.
+ALONE=false
 
 # skip REASON: ends a test that cannot run here.
 skip() {
@@ -100,8 +102,8 @@ for_each() {
 
 # The rest serves testsuite/run.
 
-# Prints "SECONDS FUNCTION" for each test.
-list_tests() { compgen -A function test_ | sed "s/^/$TIME_LIMIT /"; }
+# Prints "SECONDS ALONE FUNCTION" for each test.
+list_tests() { compgen -A function test_ | sed "s/^/$TIME_LIMIT $ALONE /"; }
 
 show_failed_command() {
   local depth

@@ -1,5 +1,7 @@
 # Shares against the clock, in short runs. testsuite/bench/accuracy holds long ones to 3 points.
 
+export ALONE=true
+
 # compare SOURCE SECONDS FLAG...: leaves the comparison in `result`.
 compare() {
   [[ $(uname -m) == x86_64 ]] || skip "only x86-64 code is decoded"
