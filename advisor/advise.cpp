@@ -4,11 +4,11 @@
 #include <limits>
 
 #include "advisor/peers/export.h"
-#include "advisor/plan_file.h"
 #include "advisor/refresh/redraft.h"
 #include "advisor/report/formats.h"
 #include "base/parts.h"
 #include "base/shell.h"
+#include "plan/replace.h"
 
 namespace tierwise::advisor {
 namespace {
@@ -79,7 +79,7 @@ Output advise(Options options) {
                   .place_with = variables_to_place_with(options, budget)};
   if (profile.samples > 0) {
     setting.plan = plan;
-    replace_plan(setting.plan, as_plan(advice));
+    plan::replace_plan(setting.plan, as_plan(advice));
   }
 
   if (is_text) return {.report = as_text(advice, setting)};

@@ -3,7 +3,7 @@ advisor_needs = [fmt, machine, plan, symbols, trace, dependency('nlohmann_json')
 advisor_steps = declare_dependency(
   dependencies: advisor_needs,
   link_with: static_library('advisor',
-    'advise.cpp', 'plan_file.cpp',
+    'advise.cpp',
     'knapsack/budget.cpp', 'knapsack/knapsack.cpp', 'knapsack/placement.cpp',
     'knapsack/allotment.cpp', 'knapsack/best.cpp', 'knapsack/curve.cpp', 'knapsack/prices.cpp',
     'knapsack/solver.cpp',

@@ -6,8 +6,8 @@
 
 #include "advisor/peers/export.h"
 #include "advisor/peers/import.h"
-#include "advisor/plan_file.h"
 #include "advisor/refresh/refresh.h"
+#include "plan/replace.h"
 #include "plan/toml_file.h"
 
 namespace tierwise::advisor {
@@ -69,10 +69,10 @@ Output redraft(const Options& options, const Budget& budget, std::span<const Tra
   std::error_code absent;
   if (std::filesystem::equivalent(input, setting.plan, absent) &&
       (draft.lost_sites || !is_refresh)) {
-    replace_plan(setting.plan + ".old", text);
+    plan::replace_plan(setting.plan + ".old", text);
     notes.push_back("what it replaces is kept as " + setting.plan + ".old");
   }
-  replace_plan(setting.plan, drafted);
+  plan::replace_plan(setting.plan, drafted);
   if (options.format == Format::text) return {.report = report_on(draft, setting, notes)};
   notes.insert(notes.begin(), draft.remarks.begin(), draft.remarks.end());
   std::string locations = as_locations(drafted, files, profile, budget, notes);

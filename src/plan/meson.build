@@ -2,5 +2,5 @@
 tomlplusplus = dependency('tomlplusplus').partial_dependency(includes: true)
 plan = declare_dependency(
   dependencies: base,
-  link_with: static_library('plan', 'plan.cpp', 'tiers.cpp', 'toml_file.cpp',
+  link_with: static_library('plan', 'plan.cpp', 'replace.cpp', 'tiers.cpp', 'toml_file.cpp',
     dependencies: [base, tomlplusplus], gnu_symbol_visibility: 'hidden'))

@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <string_view>
 
-namespace tierwise::advisor {
+namespace tierwise::plan {
 
 // A reader sees the old plan or the new one, whole. Follows symbolic links and keeps permissions;
 // a device or a pipe is simply written to. Throws Error.
 void replace_plan(const std::filesystem::path& path, std::string_view text);
 
-}  // namespace tierwise::advisor
+}  // namespace tierwise::plan

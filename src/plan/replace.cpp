@@ -1,4 +1,4 @@
-#include "advisor/plan_file.h"
+#include "plan/replace.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/unique_fd.h"
 
-namespace tierwise::advisor {
+namespace tierwise::plan {
 namespace {
 
 namespace fs = std::filesystem;
@@ -73,4 +73,4 @@ void replace_plan(const fs::path& path, std::string_view text) {
   }
 }
 
-}  // namespace tierwise::advisor
+}  // namespace tierwise::plan
