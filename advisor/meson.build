@@ -1,4 +1,4 @@
-advisor_needs = [fmt, machine, plan, symbols, trace, dependency('nlohmann_json'),
+advisor_needs = [terminal, machine, plan, symbols, trace, dependency('nlohmann_json'),
   cpp.find_library('glpk', has_headers: 'glpk.h')]
 advisor_steps = declare_dependency(
   dependencies: advisor_needs,

@@ -34,7 +34,8 @@ std::string Draft::finish() {
     const Module& module = profile.modules[raw(id)];
     plan.modules.push_back({base_name(module.path), module.build_id, executables.contains(id)});
   }
-  plan.comment = "Written by advisor for: " + traced_command(profile) + '\n' + summary + '\n';
+  plan.comment =
+      "Written by advisor for: " + command_to_paste(profile.first.command) + '\n' + summary + '\n';
   for (const std::string& remark : remarks) plan.comment += printable(remark) + '\n';
   return format_plan(plan) + format_sources(plan, profile, namer);
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "advisor/report/advice.h"
+#include "base/printable.h"
 
 namespace tierwise::advisor {
 
@@ -24,11 +24,5 @@ std::string as_csv(const Advice& advice);
 
 // The text of the plan's file.
 std::string as_plan(const Advice& advice);
-
-// Escapes what a terminal would not simply show: control characters and broken UTF-8.
-std::string printable(std::string_view text);
-
-// The command that was traced, as a shell would take it.
-std::string traced_command(const Profile& profile);
 
 }  // namespace tierwise::advisor

@@ -77,8 +77,8 @@ std::string as_plan(const Advice& advice) {
   plan.comment = fmt::format(
       "Written by advisor for: {}\nThe fast sites take {} and cover {} of the memory cost, by "
       "{}.\n",
-      traced_command(advice.profile), format_size(placement.used[0]), percent(placement.covered),
-      count_of(advice.profile.samples, "sample"));
+      command_to_paste(advice.profile.first.command), format_size(placement.used[0]),
+      percent(placement.covered), count_of(advice.profile.samples, "sample"));
   if (advice.profile.too_short()) plan.comment += "That run was too short to rank.\n";
   return format_plan(plan) + format_sources(plan, advice.profile, advice.namer());
 }

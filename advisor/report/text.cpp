@@ -4,12 +4,9 @@
 #include <cmath>
 
 #include "advisor/report/formats.h"
-#include "base/shell.h"
 
 namespace tierwise::advisor {
 namespace {
-
-constexpr std::size_t max_command_length = 400;
 
 std::size_t count_fast(const Placement& placement) {
   return static_cast<std::size_t>(std::ranges::count(placement.chosen, 0U, &Allotment::tier));
@@ -194,29 +191,6 @@ std::string basis(const Advice& advice, const Setting& setting) {
 
 }  // namespace
 
-std::string printable(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    // fmt escapes what it must, but would also double these two.
-    const std::size_t length = std::min(text.find_first_of("\"\\"), text.size());
-    const std::string quoted = fmt::format("{:?}", text.substr(0, length));
-    result.append(quoted, 1, quoted.size() - 2).append(text.substr(length, 1));
-    text.remove_prefix(std::min(length + 1, text.size()));
-  }
-  return result;
-}
-
-std::string traced_command(const Profile& profile) {
-  std::string command;
-  for (const std::string& word : profile.first.command) {
-    command += (command.empty() ? "" : " ") + shell_word(word);
-  }
-  // Escaped or cut off, it would be another command.
-  const bool can_be_pasted =
-      !command.empty() && command.size() <= max_command_length && printable(command) == command;
-  return can_be_pasted ? command : "COMMAND";
-}
-
 std::string as_text(const Advice& advice, const Setting& setting) {
   std::string text = answer(advice) + "\n\n" + table(advice) + '\n' + sizing(advice.curve) +
                      basis(advice, setting);
@@ -225,7 +199,7 @@ std::string as_text(const Advice& advice, const Setting& setting) {
   text += "\nWrote " + printable(setting.plan) + '.';
   if (!moves_anything(advice.placement)) return text + '\n';
   return text + fmt::format(" To run with it:\n  {} {}\n", printable(setting.place_with),
-                            traced_command(advice.profile));
+                            command_to_paste(advice.profile.first.command));
 }
 
 }  // namespace tierwise::advisor

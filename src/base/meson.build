@@ -15,3 +15,8 @@ base = declare_dependency(
   include_directories: includes,
   link_with: static_library('base', 'parts.cpp', 'size.cpp',
     include_directories: includes, gnu_symbol_visibility: 'hidden'))
+
+# For the commands.
+terminal = declare_dependency(
+  dependencies: [base, fmt],
+  link_with: static_library('terminal', 'printable.cpp', 'progress.cpp', dependencies: [base, fmt]))

@@ -33,6 +33,19 @@ struct RunOptions {
   bool no_size_filter = false;
 };
 
+struct TuneOptions {
+  Words budgets;
+  Words strategies{"best", "misses", "density"};
+  Words plans;  // to try instead of those
+  std::string tiers;
+  unsigned rounds = 3;
+  std::string figure;
+  bool lower_is_better = false;
+  std::string output;
+  std::string folder = "tierwise-tune";
+  std::string format = "text";
+};
+
 struct Recording {
   Ending ending;
   std::filesystem::path folder;
@@ -45,6 +58,7 @@ Ending record(const RecordOptions& options, const Words& command);
 // Records `command` first, unless it is empty.
 Ending advise(const AdviseOptions& options, const Words& command);
 [[noreturn]] void run(const RunOptions& options, const Words& command);
+Ending tune_command(TuneOptions options, const Words& command);
 void tiers();
 Ending doctor();
 // The program that doctor() traces.

@@ -75,15 +75,17 @@ std::string path_of(Part part) {
   return path.data();
 }
 
-void preload(Part library) {
+std::string preloading(Part library) {
   const std::string path = path_of(library);
   if (path.find_first_of(" :") != std::string::npos) {
     throw Error("cannot preload " + path + ": LD_PRELOAD splits paths at spaces and colons",
                 "move Tierwise to a path without them");
   }
   const std::string others = value_of("LD_PRELOAD");
-  set_variable("LD_PRELOAD", others.empty() ? path : path + ":" + others);
+  return others.empty() ? path : path + ":" + others;
 }
+
+void preload(Part library) { set_variable("LD_PRELOAD", preloading(library)); }
 
 void set_variable(const char* name, const std::string& value) {
   if (!value.empty()) setenv(name, value.c_str(), 1);

@@ -11,7 +11,8 @@ namespace tierwise::cli {
 // Throws Error if the part is missing.
 std::string path_of(Part part);
 
-// Puts the library ahead of those that the user preloads.
+// A value for LD_PRELOAD, with the library ahead of those that the user preloads. Throws Error.
+std::string preloading(Part library);
 void preload(Part library);
 
 // Does nothing if `value` is empty.

@@ -72,6 +72,48 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
   return sub;
 }
 
+CLI::App* add_tune(CLI::App& app, TuneOptions& options) {
+  constexpr unsigned max_rounds = 1000;
+  CLI::App* const sub =
+      app.add_subcommand("tune", "Measure a command under many plans, and keep one that gains");
+  sub->prefix_command()->formatter(std::make_shared<Help>("-- COMMAND..."));
+  const auto add_list = [&](const std::string& name, Words& words, const std::string& help) {
+    return sub->add_option(name, words, help)->allow_extra_args(false);
+  };
+  CLI::Option* const budgets =
+      add_list("--fast", options.budgets, "Budgets to try (25, 50 and 100% of what could be used)")
+          ->delimiter(',')
+          ->type_name("SIZE|PCT%,");
+  CLI::Option* const strategies =
+      add_list("--strategy", options.strategies, "Strategies to try (best,misses,density)")
+          ->delimiter(',')
+          ->type_name("NAME,");
+  add_list("--plan", options.plans, "Try this plan instead of profiling; may be repeated")
+      ->excludes(budgets, strategies)
+      ->type_name("FILE");
+  sub->add_option("--tiers", options.tiers, "This machine's tiers (discovered)")->type_name("FILE");
+  sub->add_option("--rounds", options.rounds, "Runs of each plan, from 2 (3)")
+      ->check(CLI::Range(2U, max_rounds).description(""))
+      ->type_name("COUNT");
+  CLI::Option* const figure =
+      sub->add_option("--figure", options.figure,
+                      "Compare the number that the command prints after this text, not its time")
+          ->type_name("TEXT");
+  sub->add_flag("--lower-is-better", options.lower_is_better, "That figure is a time or a cost")
+      ->needs(figure);
+  sub->add_option("-o,--output", options.output, "Where a plan that gains is kept (tierwise.plan)")
+      ->type_name("PLAN");
+  sub->add_option("--folder", options.folder, "For all plans, output and results (tierwise-tune)")
+      ->type_name("FOLDER");
+  sub->add_option("--format", options.format, "Of the report: text or json (text)")
+      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case).description(""))
+      ->type_name("NAME");
+  sub->footer(R"(Examples:
+  tierwise tune -- ./app input.dat
+  tierwise tune --fast 4G,16G --figure 'GFLOP/s:' -- mpirun -n 4 ./app)");
+  return sub;
+}
+
 CLI::App* add_tiers(CLI::App& app) {
   return app.add_subcommand("tiers", "Print this machine's memory tiers, as a tiers file")
       ->footer("Example:\n  tierwise tiers > tiers.toml");
@@ -103,6 +145,8 @@ Ending dispatch(const Words& words) {
   const CLI::App& record_app = *add_record(app, record_options);
   const CLI::App& advise_app = *add_advise(app, advise_options);
   const CLI::App& run_app = *add_run(app, run_options);
+  TuneOptions tune_options;
+  const CLI::App& tune_app = *add_tune(app, tune_options);
   const CLI::App& tiers_app = *add_tiers(app);
   bool be_traced = false;
   const CLI::App& doctor_app = *add_doctor(app, be_traced);
@@ -117,6 +161,7 @@ Ending dispatch(const Words& words) {
     app.parse(Words(std::make_reverse_iterator(dashes), words.rend()));
     if (record_app) return record(record_options, command_of(record_app, words, dashes));
     if (run_app) run(run_options, command_of(run_app, words, dashes));
+    if (tune_app) return tune_command(tune_options, command_of(tune_app, words, dashes));
     if (advise_app) {
       advise_options.advisor_arguments = advise_app.remaining();
       return advise(advise_options,

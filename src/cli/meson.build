@@ -1,5 +1,12 @@
+# Boost.Math is headers alone.
+tune_logic = declare_dependency(
+  link_with: static_library('tune', 'tune/comparison.cpp', 'tune/contest.cpp', 'tune/figure.cpp',
+    dependencies: [base, dependency('boost')]))
+
 executable('tierwise',
   'main.cpp', 'advise.cpp', 'environment.cpp', 'process.cpp', 'record.cpp', 'run.cpp', 'tiers.cpp',
   'doctor.cpp', 'doctor_memory.cpp', 'doctor_sources.cpp',
-  dependencies: [dependency('CLI11'), backends, fmt, machine, sampling, trace],
+  'tune/configurations.cpp', 'tune/report.cpp', 'tune/runs.cpp', 'tune/tune.cpp',
+  dependencies: [dependency('CLI11'), dependency('nlohmann_json'), backends, machine, sampling,
+    terminal, trace, tune_logic],
   install: true)

@@ -19,6 +19,18 @@ namespace {
 constexpr std::array forwarded_signals{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                        SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
 
+constexpr std::array ending_signals{SIGHUP, SIGINT, SIGTERM};
+
+volatile std::sig_atomic_t last_request_to_end = 0;
+
+// One that we were started to ignore, as under nohup, is no request.
+void note_signal(int signal) {
+  struct sigaction action{};
+  if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == note_signal) {
+    last_request_to_end = signal;
+  }
+}
+
 // Holds signals back for sigwaitinfo, and remembers what the command must inherit instead.
 class HeldSignals {
  public:
@@ -34,7 +46,8 @@ class HeldSignals {
   ~HeldSignals() {
     // Those still pending were meant for the command, which has ended.
     const timespec no_wait{};
-    while (sigtimedwait(&held_, nullptr, &no_wait) > 0) continue;
+    for (int signal = 0; (signal = sigtimedwait(&held_, nullptr, &no_wait)) > 0;)
+      note_signal(signal);
     restore();
   }
 
@@ -46,6 +59,7 @@ class HeldSignals {
   [[nodiscard]] siginfo_t next() const {
     siginfo_t info{};
     while (sigwaitinfo(&held_, &info) < 0) continue;
+    note_signal(info.si_signo);
     return info;
   }
 
@@ -99,7 +113,7 @@ CannotRun::CannotRun(const std::string& program, int code)
 
 void become(const Words& command) { throw CannotRun(command[0], execute(command)); }
 
-Ending run_child(const Words& command) {
+Ending run_child(const Words& command, const std::function<void()>& prepare) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw cannot_start(command[0]);
   const UniqueFd failure_in(ends[0]);
@@ -110,6 +124,7 @@ Ending run_child(const Words& command) {
   if (child < 0) throw cannot_start(command[0]);
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);  // the one signal that we cannot pass on
+    prepare();
     signals.restore();
     const int code = execute(command);
     _exit(write(failure_out.get(), &code, sizeof code) > 0 ? 0 : 126);
@@ -123,6 +138,14 @@ Ending run_child(const Words& command) {
   return ending;
 }
 
+void note_requests_to_end() {
+  for (const int signal : ending_signals) {
+    if (std::signal(signal, note_signal) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
+int request_to_end() { return last_request_to_end; }
+
 void end_as(Ending ending) {
   if (ending.signal == 0) std::exit(ending.status);
   prctl(PR_SET_DUMPABLE, 0);  // our core would replace the command's
@@ -132,6 +155,12 @@ void end_as(Ending ending) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   std::raise(ending.signal);
   std::exit(128 + ending.signal);  // PID 1 outlives its own signals
+}
+
+void print(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw Error(with_errno("cannot write to stdout"), "send it to a file with room");
+  }
 }
 
 void tell(const std::string& message) {
