@@ -7,8 +7,8 @@
 enum { LINES = (8 << 20) / 64 };
 
 int main(void) {
-  volatile char* cold = calloc(3 * LINES, 64);
-  volatile char* hot = calloc(LINES, 64);
+  volatile unsigned char* cold = calloc(3 * LINES, 64);
+  volatile unsigned char* hot = calloc(LINES, 64);
   size_t line = cold[0];
   while (getenv("TIERWISE_RUN") != NULL && clock() < CLOCKS_PER_SEC / 2) {
     for (int i = 0; i < 100000; i++) line = (line * 4093 + 1 + hot[line * 64]++) % LINES;

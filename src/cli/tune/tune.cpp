@@ -114,7 +114,7 @@ class Tuner {
     throw Error("the command " + describe(ending), "see " + logs.errors.string());
   }
 
-  double figure_in(const Logs& logs) const {
+  [[nodiscard]] double figure_in(const Logs& logs) const {
     for (const fs::path& log : {logs.output, logs.errors}) {
       std::ifstream output(log);
       if (const std::optional<double> figure = read_figure(output, options_.figure)) return *figure;
