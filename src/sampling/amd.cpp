@@ -49,6 +49,11 @@ Recipe one_event(const Pmu& pmu, const std::string& terms, Reading reading) {
 
 }  // namespace
 
+bool ibs_picks_misses(const Machine& machine) {
+  const auto found = machine.pmus.find("ibs_op");
+  return found != machine.pmus.end() && found->second.format.contains("l3missonly");
+}
+
 Recipe ibs_recipe(const Machine& machine, Goal goal) {
   const Pmu& pmu = require_ibs(machine);
   // Counting cycles would favour whichever operation follows a stall.

@@ -11,4 +11,7 @@ Recipe ibs_recipe(const Machine& machine, Goal goal);
 // For terms of ibs_op that the user chose.
 Recipe ibs_recipe(const Machine& machine, const std::string& terms);
 
+// From Zen 4. Before, so few samples are misses that the timer makes a better profile.
+bool ibs_picks_misses(const Machine& machine);
+
 }  // namespace tierwise::sampling

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "sampling/amd.h"
+#include "sampling/idle_source.h"
 #include "sampling/intel.h"
 #include "sampling/named_event.h"
 #include "sampling/probe.h"
@@ -17,32 +18,10 @@
 namespace tierwise::sampling {
 namespace {
 
-class NoSampler final : public Sampler {
- public:
-  explicit NoSampler(std::string note) : note_(std::move(note)) {}
-
-  [[nodiscard]] trace::Source description() const override {
-    return {.name = "none", .note = note_};
-  }
-  void follow(std::span<const pid_t> /*threads*/) override {}
-  std::uint64_t drain(std::vector<RawSample>& /*samples*/) override { return 0; }
-  [[nodiscard]] Nanoseconds patience() const override { return second; }
-
- private:
-  std::string note_;
-};
-
-class NoSource final : public Source {
- public:
-  explicit NoSource(std::string note = {}) : note_(std::move(note)) {}
-
-  std::unique_ptr<Sampler> attach(pid_t /*process*/) override {
-    return std::make_unique<NoSampler>(note_);
-  }
-
- private:
-  std::string note_;
-};
+std::unique_ptr<Source> open_none(std::string note = {}) {
+  return std::make_unique<IdleSource>(trace::Source{.name = "none", .note = std::move(note)},
+                                      second, false);
+}
 
 // In lower case, without spaces, and safe to show.
 std::string tidy(std::string_view text) {
@@ -121,9 +100,11 @@ std::unique_ptr<Source> open_best() {
                        true);
   }
   std::string note;
-  if (!wishes.event.empty() || wishes.period != 0)
+  const bool asks_for_hardware = !wishes.event.empty() || wishes.period != 0;
+  if (asks_for_hardware)
     note = "TIERWISE_EVENT and TIERWISE_PERIOD had no effect without pebs or ibs";
   for (const std::string_view name : ladder) {
+    if (name == "ibs" && !asks_for_hardware && !ibs_picks_misses(describe_machine())) continue;
     try {
       return open_rung(name, note, true);
     } catch (const Absent&) {
@@ -132,7 +113,7 @@ std::unique_ptr<Source> open_best() {
       if (!note.ends_with(error.what())) note = with_note(note, error.what());
     }
   }
-  return std::make_unique<NoSource>(note);
+  return open_none(note);
 }
 
 }  // namespace
@@ -140,7 +121,7 @@ std::unique_ptr<Source> open_best() {
 std::unique_ptr<Source> open_source(std::string_view name) {
   const std::string tidied = tidy(name);
   if (tidied == "auto" || tidied.empty()) return open_best();
-  if (tidied == "none") return std::make_unique<NoSource>();
+  if (tidied == "none") return open_none();
   if (std::ranges::count(ladder, tidied) != 0) return open_rung(tidied, {}, false);
   throw Error("there is no sample source '" + tidied + "'",
               "set TIERWISE_SOURCE to auto, pebs, ibs, timer, signal or none");

@@ -49,8 +49,8 @@ test_the_whole_flow_works_for_an_unprivileged_user() {
 }
 
 test_the_whole_flow_works_by_signal_where_perf_is_forbidden() {
-  compile tracing/forbid_perf.c
-  whole_flow ./forbid_perf
+  compile placing/forbid.c
+  whole_flow ./forbid perf
   expect_json advice '.source == "signal" and any(.notes[]; test("perf_event_open"))'
 }
 
@@ -117,8 +117,8 @@ test_doctor_tries_each_source_and_leaves_nothing_behind() {
 }
 
 test_doctor_gives_the_remedy_where_perf_is_forbidden() {
-  compile tracing/forbid_perf.c
-  ./forbid_perf "$TIERWISE" doctor >report || expect_match report '(nodes|hugepages) +no '
+  compile placing/forbid.c
+  ./forbid perf "$TIERWISE" doctor >report || expect_match report '(nodes|hugepages) +no '
   expect_match report '^  timer +no .*perf_event_paranoid'
   expect_match report '^  auto +yes +uses signal$'
 }

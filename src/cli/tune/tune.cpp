@@ -74,7 +74,7 @@ class Tuner {
     record.insert(record.end(), findings_.command.begin(), findings_.command.end());
     const Logs logs(findings_.folder / "profile");
     check_run(run_logged(record, logs), logs);
-    if (!options_.figure.empty()) figure_in(logs);  // a slip should not cost more runs
+    if (!options_.figure.empty()) std::ignore = figure_in(logs);  // finds a slip early
     progress_.clear();
     return make_plans(options_, traces, findings_.folder);
   }

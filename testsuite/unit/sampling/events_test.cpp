@@ -177,6 +177,12 @@ TEST_CASE("a guest without PEBS, or another vendor's CPU, has none to offer") {
   CHECK_THROWS_AS(pebs({}), Absent);
 }
 
+TEST_CASE("IBS is good enough for auto only where it picks out misses") {
+  CHECK_FALSE(ibs_picks_misses(zen(3)));
+  CHECK_FALSE(ibs_picks_misses(Machine{}));
+  CHECK(ibs_picks_misses(zen(4)));
+}
+
 TEST_CASE("each Zen generation opens one IBS event, with the filters that it has") {
   CHECK(configs(ibs_recipe(zen(GENERATE(2, 3)), Goal::misses)) == Configs{0x80000});
   CHECK(configs(ibs_recipe(zen(4), Goal::misses)) == Configs{0x90000});

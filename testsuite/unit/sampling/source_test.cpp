@@ -1,5 +1,3 @@
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -13,6 +11,7 @@
 #include "sampling/perf_event.h"
 #include "sampling/period.h"
 #include "sampling/timer.h"
+#include "testsuite/programs/forbid_call.h"
 
 using namespace tierwise;
 using namespace tierwise::sampling;
@@ -59,16 +58,7 @@ bool holds_in_child(const std::function<bool()>& check) {
   return waitpid(child, &status, 0) == child && status == 0;
 }
 
-// For the calling thread, as a container's default profile does.
-bool forbid_perf() {
-  std::array<sock_filter, 4> steps{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-                                    BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_perf_event_open, 0, 1),
-                                    BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
-                                    BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)}};
-  const sock_fprog filter{steps.size(), steps.data()};
-  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
-}
+bool forbid_perf() { return forbid_call(SYS_perf_event_open) == 0; }
 
 }  // namespace
 
