@@ -86,7 +86,7 @@ bool Sites::can_place(const Block& block) const {
 Load Sites::load_of(const Block& block) const {
   if (!can_place(block)) return {.bytes = block.size};
   const bool is_packed = kind(block.site) == ObjectKind::heap && !block.large();
-  if (is_packed) return {block.size, block.size, place::class_sizes[place::class_of(block.size)]};
+  if (is_packed) return {block.size, block.size, plan::class_sizes[plan::class_of(block.size)]};
   return {block.size, block.size,
           round_up(block.end(), page_size_) - round_down(block.address, page_size_)};
 }
@@ -137,7 +137,7 @@ void Sites::begin(const Block& block) {
   if (block.large()) return breakdown_of(site.use).begin(block);
   site.small_bytes += block.size;
   site.small_peak = std::max(site.small_peak, site.small_bytes);
-  site.classes[place::class_of(block.size)] = true;
+  site.classes[plan::class_of(block.size)] = true;
 }
 
 void Sites::end(const Block& block) {
@@ -208,12 +208,12 @@ void Sites::weigh_heap(Site& site) const {
   if (use.breakdown) use.breakdown->set_small_peak(site.small_peak);
   // Its few live blocks stay in the cache, and packing them would slow every call.
   const bool only_churns = use.requests.thinned > use.requests.count / 2 &&
-                           use.requests.max_size < large_size && site.small_peak < place::span_size;
+                           use.requests.max_size < large_size && site.small_peak < plan::span_size;
   if (only_churns) {
     use.peak = {.bytes = use.peak.bytes};
     use.cost.placeable = 0;
   } else if (rules_.pack_small) {
-    const std::uint64_t spans = site.classes.count() * place::span_size;  // each partly empty
+    const std::uint64_t spans = site.classes.count() * plan::span_size;  // each partly empty
     use.peak.footprint += spans;
     use.grain.small_footprint += spans;
   }
@@ -230,7 +230,7 @@ void Sites::weigh_moments(Site& site, std::span<const Moment> moments) const {
     const std::uint64_t bytes = index < moments[at].size() ? moments[at][index] : 0;
     // One small block can keep a span, and so can a thread's cache.
     const std::uint64_t spans =
-        bytes > 0 ? use.grain.small_footprint : site.classes.count() * place::span_size;
+        bytes > 0 ? use.grain.small_footprint : site.classes.count() * plan::span_size;
     use.live[at] = std::min(round_up(bytes + spans, page_size_), use.peak.footprint);
   }
 }

@@ -106,7 +106,7 @@ class Sites {
     std::uint64_t small_bytes = 0;
     std::uint64_t small_peak = 0;
     SiteUse use;
-    std::bitset<place::class_count> classes;
+    std::bitset<plan::class_count> classes;
     const std::vector<plan::Subset>* subsets = nullptr;
     std::vector<std::uint32_t> parts;    // the sites of the subsets, and of the rest
     std::unique_ptr<Accesses> accesses;  // most sites are never sampled

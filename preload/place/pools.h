@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <map>
 
-#include "plan/size_classes.h"
 #include "preload/place/spans.h"
 
 namespace tierwise::place {

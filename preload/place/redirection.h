@@ -4,8 +4,8 @@
 
 #include <atomic>
 
-#include "plan/size_classes.h"
 #include "preload/modules.h"
+#include "preload/place/sizes.h"
 
 namespace tierwise::place {
 

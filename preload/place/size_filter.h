@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "plan/plan.h"
-#include "plan/size_classes.h"
 #include "preload/place/routes.h"
+#include "preload/place/sizes.h"
 
 namespace tierwise::place {
 

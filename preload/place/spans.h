@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "plan/size_classes.h"
 #include "preload/place/ledgers.h"
+#include "preload/place/sizes.h"
 
 namespace tierwise::place {
 

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace tierwise::place {
+namespace tierwise::plan {
 
 // Smaller blocks share their page with too much else to be placed by binding it.
 inline constexpr std::uint64_t smallest_block = 4096;
@@ -44,4 +44,4 @@ inline SizeClass class_of(std::size_t size) {
   return classes[granules_in(size)];
 }
 
-}  // namespace tierwise::place
+}  // namespace tierwise::plan
