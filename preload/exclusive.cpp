@@ -1,7 +1,10 @@
 #include "preload/exclusive.h"
 
-#include <pthread.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <bit>
 #include <cstdint>
 
 #include "base/clock.h"
@@ -9,10 +12,44 @@
 namespace tierwise::preload {
 namespace {
 
-// Not a recursive mutex: that remembers a thread id, which fork changes.
-pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-[[gnu::tls_model("initial-exec")]] constinit thread_local std::uint8_t depth = 0;
+// A signal handler may ask for the lock between any two instructions, so one word says both that
+// it is held and by whom. A recursive mutex would not do: it remembers a thread id, which fork
+// changes.
+constinit std::atomic<std::uintptr_t> owner = 0;
+constexpr std::uintptr_t has_waiters = 1;
+static_assert(std::endian::native == std::endian::little, "the futex is the word's low half");
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local std::uint16_t retaken = 0;
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool was_busy = false;
+
+std::uintptr_t self() { return reinterpret_cast<std::uintptr_t>(&retaken); }
+
+bool try_acquire() {
+  std::uintptr_t nobody = 0;
+  return owner.compare_exchange_strong(nobody, self(), std::memory_order_acquire);
+}
+
+// False if the deadline passed.
+[[gnu::cold]] bool wait_and_acquire(const timespec* deadline) {
+  const KeepErrno keep;
+  for (;;) {
+    std::uintptr_t seen = owner.load();
+    const std::uintptr_t wanted = (seen != 0 ? seen : self()) | has_waiters;
+    if (!owner.compare_exchange_strong(seen, wanted)) continue;
+    if (seen == 0) return true;
+    if (syscall(SYS_futex, &owner, FUTEX_WAIT_BITSET_PRIVATE, static_cast<std::uint32_t>(wanted),
+                deadline, nullptr, FUTEX_BITSET_MATCH_ANY) != 0 &&
+        errno == ETIMEDOUT) {
+      return false;
+    }
+  }
+}
+
+void release() {
+  if ((owner.exchange(0, std::memory_order_release) & has_waiters) == 0) return;
+  const KeepErrno keep;
+  syscall(SYS_futex, &owner, FUTEX_WAKE_PRIVATE, 1);
+}
 
 }  // namespace
 
@@ -20,19 +57,21 @@ void lock() noexcept {
   const bool found_busy = busy;
   busy = true;
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  if (depth++ != 0) return;
-  pthread_mutex_lock(&mutex);
+  if (holds_lock()) {
+    ++retaken;
+    return;
+  }
+  if (!try_acquire()) wait_and_acquire(nullptr);
   was_busy = found_busy;
 }
 
 void unlock() noexcept {
-  if (depth > 1) {
-    --depth;
+  if (retaken != 0) {
+    --retaken;
     return;
   }
   const bool found_busy = was_busy;
-  pthread_mutex_unlock(&mutex);
-  depth = 0;
+  release();
   std::atomic_signal_fence(std::memory_order_seq_cst);
   busy = found_busy;
 }
@@ -40,14 +79,18 @@ void unlock() noexcept {
 bool lock_is_stuck() noexcept {
   if (busy) return false;
   const Busy probing;
-  const timespec deadline = to_timespec(now() + (200 * millisecond));
-  if (pthread_mutex_clocklock(&mutex, CLOCK_MONOTONIC, &deadline) != 0) return true;
-  pthread_mutex_unlock(&mutex);
+  if (!try_acquire()) {
+    const timespec deadline = to_timespec(now() + (200 * millisecond));
+    if (!wait_and_acquire(&deadline)) return true;
+  }
+  release();
   return false;
 }
 
-bool holds_lock() noexcept { return depth != 0; }
+bool holds_lock() noexcept {
+  return (owner.load(std::memory_order_relaxed) & ~has_waiters) == self();
+}
 
-bool lock_is_nested() noexcept { return depth > 1 || was_busy; }
+bool lock_is_nested() noexcept { return retaken != 0 || was_busy; }
 
 }  // namespace tierwise::preload
