@@ -75,6 +75,14 @@ std::optional<Ledger::Placed> Ledger::release(std::uintptr_t address) {
   return released;
 }
 
+void Ledger::release_in(Range bytes, SiteIndex site) {
+  for (auto next = blocks_.lower_bound(bytes.begin);
+       next != blocks_.end() && next->first < bytes.end;) {
+    const auto entry = next++;
+    if (entry->second.site == site) cut(entry, entry->second.pages.begin);
+  }
+}
+
 void Ledger::forget_range(Range pages) {
   if (pages.empty()) return;
   split_block_at(pages.begin);

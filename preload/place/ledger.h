@@ -64,6 +64,9 @@ class Ledger {
   // Releases all of a block's pieces, and returns one.
   std::optional<Placed> release(std::uintptr_t address);
 
+  // Releases what one site has in a range, whatever has become of its blocks there.
+  void release_in(Range bytes, SiteIndex site);
+
   // For pages that are being unmapped or replaced. Blocks keep what lies outside them.
   void forget_range(Range pages);
   // Releases the part of a mapping that the program is about to mremap. Returns its site.

@@ -164,6 +164,10 @@ std::optional<Block> Ledgers::release(std::uintptr_t address) {
   return released;
 }
 
+void Ledgers::release_in(Range bytes, SiteIndex site) {
+  for (Ledger& ledger : ledgers_) ledger.release_in(bytes, site);
+}
+
 void Ledgers::sweep(Block block) {
   for (Ledger& ledger : ledgers_) ledger.tier().sweep(pages_of(block.bytes()));
 }

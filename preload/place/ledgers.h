@@ -48,6 +48,8 @@ class Ledgers {
   // Before the allocator's free. If that may have unmapped the block, sweep() it afterwards.
   std::optional<Block> release(std::uintptr_t address);
   void sweep(Block block);
+  // For an object that ended unseen, and whose addresses other sites may have by now.
+  void release_in(Range bytes, SiteIndex site);
 
   // Around the allocator's realloc, which may carry a mark to new addresses and over its growth.
   std::optional<Moving> begin_resize(std::uintptr_t address);

@@ -132,6 +132,7 @@ void before_fork() noexcept {}
 void after_fork_in_child() noexcept {
   if (place::subsets != nullptr) place::subsets->restart();
   place::forget_cached_requests();
+  place::renumber_forking_thread();
   if (place::books != nullptr) place::books->statistics.restart_in_child();
 }
 

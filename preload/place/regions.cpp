@@ -15,7 +15,8 @@ namespace {
 
 struct ThreadStack {
   pid_t thread;
-  std::uintptr_t address;
+  SiteIndex site;
+  Range bytes;
 };
 constinit std::deque<ThreadStack>* thread_stacks = nullptr;
 
@@ -31,16 +32,20 @@ bool is_mapped(std::uintptr_t page) {
 }
 
 // Nothing tells us when a thread ends, so each new one looks at a few of the others.
-void release_stacks_of_ended_threads(Ledgers& ledgers, std::uintptr_t reused) {
+void release_stacks_of_ended_threads(Ledgers& ledgers, Range reused) {
   if (thread_stacks == nullptr) thread_stacks = new std::deque<ThreadStack>;
-  std::erase_if(*thread_stacks, [&](const ThreadStack& old) { return old.address == reused; });
+  std::erase_if(*thread_stacks, [&](const ThreadStack& old) {
+    if (old.bytes.end <= reused.begin || reused.end <= old.bytes.begin) return false;
+    ledgers.release_in(old.bytes, old.site);
+    return true;
+  });
   for (std::size_t looks = std::min<std::size_t>(thread_stacks->size(), 16); looks > 0; --looks) {
     const ThreadStack stack = thread_stacks->front();
     thread_stacks->pop_front();
     if (tgkill(getpid(), stack.thread, 0) == 0) {
       thread_stacks->push_back(stack);
     } else {
-      ledgers.release(stack.address);
+      ledgers.release_in(stack.bytes, stack.site);
     }
   }
 }
@@ -73,10 +78,19 @@ void place_thread_stack(SiteIndex site, std::uint64_t size, preload::Range stack
   keep_books([&](Ledgers& ledgers) {
     const std::uint64_t depth = std::clamp(round_up(size, page_size()), page_size(), stack.size);
     const Block top{stack.start + stack.size - depth, depth};
-    release_stacks_of_ended_threads(ledgers, top.address);
+    release_stacks_of_ended_threads(ledgers, top.bytes());
     place_and_count(ledgers, site, top);
-    thread_stacks->push_back({gettid(), top.address});
+    thread_stacks->push_back({gettid(), site, top.bytes()});
   });
+}
+
+// The thread's descriptor lies at the top of its stack.
+void renumber_forking_thread() noexcept {
+  if (thread_stacks == nullptr) return;
+  const std::uintptr_t own = pthread_self();
+  for (ThreadStack& stack : *thread_stacks) {
+    if (stack.bytes.begin <= own && own < stack.bytes.end) stack.thread = gettid();
+  }
 }
 
 // All of it or none: mremap fails on a split mapping, and the parts may never merge again.

@@ -17,6 +17,8 @@ inline constinit bool places_stacks = false;
 void place_static(SiteIndex site, std::uintptr_t address, std::uint64_t size) noexcept;
 void place_main_stack(SiteIndex site, std::uint64_t size) noexcept;
 void place_thread_stack(SiteIndex site, std::uint64_t size, preload::Range stack) noexcept;
+// In a forked child, where its thread has another id. Needs the lock.
+void renumber_forking_thread() noexcept;
 
 // `verdict` is none for a mapping that cannot be placed. One that `extends` may be meant to
 // join another: it is anonymous, and at an address that the program chose.

@@ -247,3 +247,13 @@ TEST_CASE("in any history of any plan no tier exceeds its budget, and no share l
   }
   CHECK(available() == at_start);
 }
+
+TEST_CASE("an ended thread's stack gives back all that is left of it, and nothing of others") {
+  Books books({100, 100}, 200);
+  books.place(0, 1000, 100);
+  books.ledgers.forget_range({1000 * page, 1040 * page});
+  books.ledgers.place(1, {1000 * page, 40 * page, true});
+  books.ledgers.release_in({1000 * page, 1100 * page}, 0);
+  CHECK(books.ledgers.of(0).shares().unused_quota(0) == 100 * page);
+  CHECK(books.ledgers.of(0).shares().unused_quota(1) == 60 * page);
+}
