@@ -23,6 +23,7 @@ void find_next() noexcept {
   find(found.mmap, "mmap");
   find(found.munmap, "munmap");
   find(found.mremap, "mremap");
+  find(found.madvise, "madvise");
   find(found.dlopen, "dlopen");
   find(found.pthread_create, "pthread_create");
   find(found.register_atfork, "__register_atfork");

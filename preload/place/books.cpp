@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "preload/place/placer.h"
+#include "preload/place/redirection.h"
 
 namespace tierwise::place {
 namespace {
@@ -9,8 +10,9 @@ namespace {
 // Moving pages out and in again at this rate takes about a hundredth of one CPU.
 constexpr std::uint64_t return_rate = 8 * MiB;
 
-std::unique_ptr<Pages> open_pages(const plan::Tier& tier, const std::optional<Memkind>& memkind) {
-  if (tier.backend == plan::Backend::hugepages) return backends::open_huge_pages();
+std::unique_ptr<Pages> open_pages(const plan::Tier& tier, const std::optional<Memkind>& memkind,
+                                  const backends::ProgramsAdvice& advice) {
+  if (tier.backend == plan::Backend::hugepages) return backends::open_huge_pages(advice);
   if (!memkind) return backends::open_node_pages(tier.nodes);
   // This also has memkind set itself up, which opens files, before the program runs.
   void* const example = memkind->allocate(smallest_block);
@@ -25,13 +27,14 @@ std::unique_ptr<Pages> open_pages(const plan::Tier& tier, const std::optional<Me
 
 // Only the first tier may have another back end than `nodes`.
 std::vector<std::unique_ptr<Pages>> open_all(std::span<const Destination> destinations,
-                                             const std::optional<Memkind>& memkind) {
+                                             const std::optional<Memkind>& memkind,
+                                             const backends::ProgramsAdvice& advice) {
   std::vector<std::unique_ptr<Pages>> all;
   for (const Destination& destination : destinations) {
     if (destination.direction == Direction::stays) {
       all.push_back(std::make_unique<backends::DefaultPages>());
     } else if (all.empty()) {
-      all.push_back(open_pages(destination.tier, memkind));
+      all.push_back(open_pages(destination.tier, memkind, advice));
     } else if (destination.tier.backend == plan::Backend::nodes) {
       all.push_back(backends::open_node_pages(destination.tier.nodes));
     } else {
@@ -52,11 +55,12 @@ bool has_backend(const Settings& settings, plan::Backend backend) {
 Books::Books(const Settings& settings)
     : memkind(has_backend(settings, plan::Backend::memkind) ? std::optional(Memkind())
                                                             : std::nullopt),
-      pages(open_all(settings.routing.destinations, memkind)),
+      pages(open_all(settings.routing.destinations, memkind, programs_advice)),
       ledgers(settings.routing, pages, our_blocks, return_rate),
       pools(ledgers, has_backend(settings, plan::Backend::hugepages)),
       statistics(settings.statistics_folder, preload::modules()[0]->name, settings.routing,
                  ledgers),
-      unseen(settings.routing.unseen) {}
+      unseen(settings.routing.unseen),
+      allocator_is_glibcs(next_allocator_is_glibcs()) {}
 
 }  // namespace tierwise::place

@@ -27,6 +27,7 @@ struct Books {
   // Throws Error.
   explicit Books(const Settings& settings);
 
+  backends::ProgramsAdvice programs_advice;
   std::optional<Memkind> memkind;
   std::vector<std::unique_ptr<Pages>> pages;
   Ledgers ledgers;
@@ -34,6 +35,7 @@ struct Books {
   Statistics statistics;
   std::unordered_map<void*, Served> served;
   SiteIndex unseen;
+  bool allocator_is_glibcs;
   bool are_sound = true;
 };
 

@@ -172,7 +172,7 @@ void Ledgers::sweep(Block block) {
   for (Ledger& ledger : ledgers_) ledger.tier().sweep(pages_of(block.bytes()));
 }
 
-std::optional<Ledgers::Moving> Ledgers::begin_resize(std::uintptr_t address) {
+std::optional<Ledgers::Moving> Ledgers::begin_resize(std::uintptr_t address, bool has_own_mapping) {
   std::optional<Moving> old;
   for (Ledger& ledger : ledgers_) {
     if (const auto placed = ledger.release(address)) old = {placed->block, placed->site};
@@ -189,9 +189,8 @@ std::optional<Ledgers::Moving> Ledgers::begin_resize(std::uintptr_t address) {
   }
   // mremap refuses a split mapping, and a block that grows in small steps would be copied at each.
   // One mark must not replace another, though.
-  if (holders.size() == 1 && old->block.size >= smallest_mapped_block) {
-    old->was_joined = holders[0]->mark_unbound(pages);
-  }
+  if (holders.size() == 1 && has_own_mapping) holders[0]->mark_unbound(pages);
+  old->has_own_mapping = has_own_mapping;
   return old;
 }
 
@@ -199,20 +198,19 @@ Outcome Ledgers::end_resize(const Moving& old, std::optional<SiteIndex> site, Bl
   const Range before = pages_of(old.block.bytes());
   const Range pages = pages_of(block.bytes());
   const bool moved = block.address != old.block.address;
-  const Range reach{pages.begin,
-                    !moved && old.was_joined ? std::max(before.end, pages.end) : pages.end};
   for (TierIndex index = 0; index < ledgers_.size(); ++index) {
     if (old.held[index].empty()) continue;
     Tier& tier = ledgers_[index].tier();
+    // Another thread may have mapped something else there by now, so these are never touched.
+    if (old.has_own_mapping) tier.forget_stale({moved ? before.begin : pages.end, before.end});
     if (moved) {
       tier.sweep(before);
-      if (old.was_joined) tier.unmark_unbound(before, /*only_if_marked=*/true);
       const std::uintptr_t shift = pages.begin - before.begin;
       for (const Range held : old.held[index]) {
         tier.adopt({held.begin + shift, std::min(held.end + shift, pages.end)});
       }
     }
-    tier.unmark_unbound(reach, /*only_if_marked=*/true);
+    tier.unmark_unbound(pages, /*only_if_marked=*/true);
   }
   const Outcome outcome = site ? place(*site, block) : Outcome{};
   for (TierIndex index = 0; index < ledgers_.size(); ++index) {

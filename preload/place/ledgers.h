@@ -29,7 +29,7 @@ class Ledgers {
     Block block;
     SiteIndex site = 0;
     std::vector<std::vector<Range>> held;  // its pages in each tier
-    bool was_joined = false;               // the one tier that has some marked all
+    bool has_own_mapping = false;          // so the pages that it leaves are unmapped
   };
 
   // `pages` has an entry for each destination.
@@ -52,7 +52,7 @@ class Ledgers {
   void release_in(Range bytes, SiteIndex site);
 
   // Around the allocator's realloc, which may carry a mark to new addresses and over its growth.
-  std::optional<Moving> begin_resize(std::uintptr_t address);
+  std::optional<Moving> begin_resize(std::uintptr_t address, bool has_own_mapping);
   Outcome end_resize(const Moving& old, std::optional<SiteIndex> site, Block block);
 
   // For pages that are being unmapped or replaced. Blocks keep what lies outside them.

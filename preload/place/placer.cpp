@@ -16,6 +16,14 @@ using preload::next;
 
 std::uintptr_t address_of(const void* block) { return reinterpret_cast<std::uintptr_t>(block); }
 
+// Empty unless glibc has mapped these pages for the block alone. The usable sizes of its other
+// blocks are odd multiples of 8.
+Range own_mapping_of(void* block) {
+  const std::size_t size = books->allocator_is_glibcs ? next.malloc_usable_size(block) : 0;
+  if (size == 0 || size % granule != 0) return {};
+  return pages_of({address_of(block), address_of(block) + size});
+}
+
 // memkind is the first tier's, and can serve only whole blocks.
 bool is_memkinds(SiteIndex site) {
   const Route& route = books->ledgers.route(site);
@@ -95,15 +103,32 @@ void* resize_served(void* block, Served old, std::size_t size, std::optional<Sit
   return moved;
 }
 
+void* place_or_count(SiteIndex site, void* block, std::size_t size) {
+  if (block == nullptr) return nullptr;
+  if (redirects && is_memkinds(site)) {
+    keep_books([&](const Ledgers&) { books->statistics.count(site, size, {.unfit = size}); });
+  } else {
+    bind(site, block, size);
+  }
+  return block;
+}
+
 void* resize_in_programs_heap(void* block, std::size_t size, preload::Verdict verdict) {
   std::optional<Ledgers::Moving> old;
-  keep_books([&](Ledgers& ledgers) { old = ledgers.begin_resize(address_of(block)); });
+  const Range mapping = own_mapping_of(block);
+  keep_books(
+      [&](Ledgers& ledgers) { old = ledgers.begin_resize(address_of(block), !mapping.empty()); });
   const std::optional<SiteIndex> site =
       size < smallest_block
           ? std::nullopt
           : site_after_resize(verdict, old ? std::optional(old->site) : std::nullopt);
   void* const resized = next.realloc(block, size);
-  if (!old) return site ? place(*site, resized, size) : resized;
+  if (resized != nullptr && !mapping.empty()) {
+    keep_books([&](const Ledgers&) {
+      books->programs_advice.move(mapping, pages_of(Block{address_of(resized), size}.bytes()));
+    });
+  }
+  if (!old) return site ? place_or_count(*site, resized, size) : resized;
 
   keep_books([&](Ledgers& ledgers) {
     if (resized != nullptr) {
@@ -153,13 +178,12 @@ void* serve(SiteIndex site, preload::Request request) noexcept {
 }
 
 void* place(SiteIndex site, void* block, std::size_t size) noexcept {
-  if (block == nullptr) return nullptr;
-  if (redirects && is_memkinds(site)) {
-    keep_books([&](const Ledgers&) { books->statistics.count(site, size, {.unfit = size}); });
-  } else {
-    bind(site, block, size);
+  if (block != nullptr && size >= smallest_mapped_block) {
+    // The last mapping at these addresses ended unseen, and the program's advice with it.
+    const Range fresh = own_mapping_of(block);
+    if (!fresh.empty()) keep_books([&](const Ledgers&) { books->programs_advice.forget(fresh); });
   }
-  return block;
+  return place_or_count(site, block, size);
 }
 
 void bind(SiteIndex site, void* block, std::size_t size) noexcept {

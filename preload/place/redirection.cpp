@@ -95,8 +95,8 @@ void check_next_allocator() {
 // whoever looks up the C library's own functions from now on, as RTLD_DEEPBIND and dlsym on its
 // handle do, gets our hooks. They pass on every block that is not ours.
 void guard_c_library() {
+  if (!next_allocator_is_glibcs()) return;
   const Module* const allocator = preload::module_of(preload::next.free);
-  if (allocator == nullptr || !std::string_view(allocator->name).starts_with("libc.so")) return;
   const DynamicSymbols own(*preload::own_module());
   const auto hook = [&](std::string_view name) {
     const auto found =
@@ -113,6 +113,11 @@ void guard_c_library() {
 }
 
 }  // namespace
+
+bool next_allocator_is_glibcs() noexcept {
+  const Module* const allocator = preload::module_of(preload::next.free);
+  return allocator != nullptr && std::string_view(allocator->name).starts_with("libc.so");
+}
 
 void start_redirecting(const BySize<bool>& small_sizes) noexcept {
   redirects = true;

@@ -14,6 +14,8 @@ inline constinit std::atomic<bool> redirects = false;
 // The small requests whose stacks are worth a look. There are none unless `redirects`.
 inline constinit BySize<std::atomic<bool>> small_requests{};
 
+bool next_allocator_is_glibcs() noexcept;
+
 // These run under the lock. The first looks at the modules that are loaded, and the second at one
 // that came later.
 void start_redirecting(const BySize<bool>& small_sizes) noexcept;

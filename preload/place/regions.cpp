@@ -26,6 +26,11 @@ void place_and_count(Ledgers& ledgers, SiteIndex site, Block block) {
   books->statistics.count(site, block.size, ledgers.place(site, block));
 }
 
+void forget(Ledgers& ledgers, Range pages) {
+  ledgers.forget_range(pages);
+  books->programs_advice.forget(pages);
+}
+
 bool is_mapped(std::uintptr_t page) {
   unsigned char resident = 0;
   return mincore(reinterpret_cast<void*>(page), 1, &resident) == 0;
@@ -96,7 +101,7 @@ void renumber_forking_thread() noexcept {
 // All of it or none: mremap fails on a split mapping, and the parts may never merge again.
 void note_mapped(preload::Range range, preload::Verdict verdict, bool extends) noexcept {
   keep_books([&](Ledgers& ledgers) {
-    ledgers.forget_range(pages_in(range));
+    forget(ledgers, pages_in(range));
     std::optional<SiteIndex> site;
     if (is_chosen(verdict)) site = site_of(verdict);
     // The program may remap it together with its neighbour, so the two must be alike.
@@ -109,7 +114,7 @@ void note_mapped(preload::Range range, preload::Verdict verdict, bool extends) n
 }
 
 void note_unmapping(preload::Range range) noexcept {
-  keep_books([&](Ledgers& ledgers) { ledgers.forget_range(pages_in(range)); });
+  keep_books([&](Ledgers& ledgers) { forget(ledgers, pages_in(range)); });
 }
 
 std::optional<Ledgers::Moving> begin_remap(preload::Range range) noexcept {
@@ -125,6 +130,7 @@ void end_remap(const std::optional<Ledgers::Moving>& old, preload::Range from,
     const Range kept{to.start, to.start + (stayed ? std::min(from.size, to.size) : 0)};
     ledgers.forget_range({kept.end, to.start + to.size});
     ledgers.forget_range({stayed ? kept.end : from.start, from.start + from.size});
+    books->programs_advice.move(pages_in(from), pages_in(to));
     if (!old) return;
     const Outcome outcome =
         ledgers.end_resize(*old, old->site, {to.start, to.size, /*indivisible=*/true});

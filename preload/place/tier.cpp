@@ -60,10 +60,8 @@ void Tier::adopt(Range range) {
   });
 }
 
-bool Tier::mark_unbound(Range range) {
-  if (bound_.bytes_in(range) == range.size()) return false;
-  pages_.mark(range);
-  return true;
+void Tier::mark_unbound(Range range) {
+  if (bound_.bytes_in(range) != range.size()) pages_.mark(range);
 }
 
 void Tier::unmark_unbound(Range range, bool only_if_marked) {
@@ -122,6 +120,12 @@ bool Tier::evict(Range range) {
   if (moved_out_.count() >= max_ranges) moved_out_ = {};
   moved_out_.add(range);
   return true;
+}
+
+void Tier::forget_stale(Range range) {
+  stale_.walk(range, [&](Range piece, bool is_stale) {
+    if (is_stale) forget(piece);
+  });
 }
 
 void Tier::forget(Range range) {

@@ -37,10 +37,11 @@ class Tier {
   void sweep(Range range);
   // The same for pages that are known to be gone.
   void forget(Range range);
+  void forget_stale(Range range);
   // Puts pages that mremap brought here on the books, as stale.
   void adopt(Range range);
-  // Marks what is not on the books, and returns whether there was any. No page moves.
-  bool mark_unbound(Range range);
+  // Marks what is not on the books. No page moves.
+  void mark_unbound(Range range);
   // Unmarks what is not on the books, and so holds no page of the tier.
   void unmark_unbound(Range range, bool only_if_marked);
   // For stale pages. Returns whether any were moved.

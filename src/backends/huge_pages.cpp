@@ -12,13 +12,19 @@ namespace {
 
 class HugePages final : public Pages {
  public:
-  explicit HugePages(bool given_to_all) : given_to_all_(given_to_all) {}
+  HugePages(bool given_to_all, const ProgramsAdvice& programs)
+      : given_to_all_(given_to_all), programs_(programs) {}
 
-  bool mark(Range range) override { return advise(range, MADV_HUGEPAGE); }
+  bool mark(Range range) override {
+    return programs_.refused.bytes_in(range) == 0 && advise(range, MADV_HUGEPAGE);
+  }
 
   // Advice cannot be withdrawn, only reversed, which must not take away what all memory gets.
   void unmark(Range range) override {
-    if (!given_to_all_) advise(range, MADV_NOHUGEPAGE);
+    if (given_to_all_) return;
+    programs_.wanted.walk(range, [&](Range piece, bool is_wanted) {
+      if (!is_wanted) advise(piece, MADV_NOHUGEPAGE);
+    });
   }
 
   // Only /proc/self/smaps shows advice, and it is far too slow to read.
@@ -46,12 +52,13 @@ class HugePages final : public Pages {
   }
 
   bool given_to_all_;
+  const ProgramsAdvice& programs_;
   Intervals advised_;
 };
 
 }  // namespace
 
-std::unique_ptr<Pages> open_huge_pages() {
+std::unique_ptr<Pages> open_huge_pages(const ProgramsAdvice& programs) {
   const std::string path = "/sys/kernel/mm/transparent_hugepage/enabled";
   const std::string setting =
       plan::read_file(path, "use a kernel with transparent huge pages, and mount /sys");
@@ -62,7 +69,7 @@ std::unique_ptr<Pages> open_huge_pages() {
     throw Error("transparent huge pages are disabled for this process",
                 "start it from one that has not set PR_SET_THP_DISABLE");
   }
-  return std::make_unique<HugePages>(setting.find("[always]") != std::string::npos);
+  return std::make_unique<HugePages>(setting.find("[always]") != std::string::npos, programs);
 }
 
 }  // namespace tierwise::backends

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends/intervals.h"
+#include "backends/programs_advice.h"
 
 namespace tierwise::backends {
 
@@ -52,7 +53,7 @@ class DefaultPages final : public Pages {
 };
 
 // These throw Error where the machine does not allow them.
-std::unique_ptr<Pages> open_huge_pages();
+std::unique_ptr<Pages> open_huge_pages(const ProgramsAdvice& programs);
 // The policy of `example`, if given, names the nodes where it goes beyond `nodes`.
 std::unique_ptr<Pages> open_node_pages(const std::vector<std::uint32_t>& nodes,
                                        void* example = nullptr);

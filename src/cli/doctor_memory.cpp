@@ -78,7 +78,7 @@ std::string try_memkind() {
 
 std::string try_huge_pages() {
   const std::uint64_t before = own_huge_bytes();
-  const PlacedBlock block(*backends::open_huge_pages());
+  const PlacedBlock block(*backends::open_huge_pages({}));
   if (own_huge_bytes() > before) return "a block got huge pages";
   throw Error("the kernel found no free huge page",
               "as root, write madvise to /sys/kernel/mm/transparent_hugepage/defrag");

@@ -123,6 +123,15 @@ a_growing_block_fills_the_budget_and_no_more_with() {
 }
 for_each a_growing_block_fills_the_budget_and_no_more_with hugepages nodes
 
+test_the_programs_own_advice_on_huge_pages_stands() {
+  set_up
+  needs hugepages
+  placed ADVICE=14 ./blocks 8192 3 # MADV_HUGEPAGE
+  expect_json stdout '.advised >= 32768'
+  placed ADVICE=15 ./blocks 8192 3 # MADV_NOHUGEPAGE
+  expect_json stdout '.advised == 0'
+}
+
 test_the_size_filter_passes_other_inputs_and_can_be_switched_off() {
   set_up 2M
   needs hugepages

@@ -1,9 +1,11 @@
 // build: -D_GNU_SOURCE -fno-builtin
 // blocks KIB [STEPS]: allocates a block, grows it by that much STEPS times, changes folder, and
-// prints how many KiB of its mappings carry huge-page advice and a memory policy.
+// prints how many KiB of its mappings carry huge-page advice and a memory policy. With ADVICE
+// set to a number, it gives the first block that advice itself.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,6 +14,8 @@ int main(int argc, char** argv) {
   char* block = NULL;
   for (size_t count = 0; count <= (argc > 2 ? strtoul(argv[2], NULL, 10) : 0); count++) {
     if (!(block = realloc(block, (count + 1) * step))) return 1;
+    const size_t lead = (size_t)block % getpagesize();
+    if (count == 0 && getenv("ADVICE")) madvise(block - lead, lead + step, atoi(getenv("ADVICE")));
     memset(block + (count * step), 7, step);
     if (block[count * step / 2] != 7) return 1;
   }

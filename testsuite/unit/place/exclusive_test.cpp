@@ -48,7 +48,9 @@ TEST_CASE("the lock admits one thread at a time, however often that takes it") {
       for (int round = 0; round < 20000; ++round) {
         const Exclusive outer;
         const int seen = count;
-        { const Exclusive inner; }
+        {
+          const Exclusive inner;
+        }
         count = seen + 1;
       }
     });

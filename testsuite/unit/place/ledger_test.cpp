@@ -59,7 +59,7 @@ TEST_CASE("a block that was freed behind our back gives up its share") {
 TEST_CASE("a mark that mremap spreads is cut back to the budget") {
   Books books({100}, 100);
   books.place(0, 1000, 80);
-  const auto old = books.ledgers.begin_resize(1000 * page);
+  const auto old = books.ledgers.begin_resize(1000 * page, true);
   books.pages().marked = {};
   books.pages().mark({5000 * page, 5400 * page});
   const bool stays_hot = GENERATE(true, false);

@@ -26,7 +26,7 @@ Books with_parts(std::vector<plan::Part> parts, std::uint64_t quota, std::uint64
 
 // As mremap does: the mapping must be one, and its mark covers whatever it becomes.
 void remap(Books& books, Range from, Range to) {
-  const auto old = books.ledgers.begin_resize(from.begin * page);
+  const auto old = books.ledgers.begin_resize(from.begin * page, true);
   REQUIRE(books.marked(from.begin, from.size()) == from.size());
   books.pages().unmark({from.begin * page, from.end * page});
   books.pages().mark({to.begin * page, to.end * page});
@@ -98,6 +98,19 @@ TEST_CASE("parts follow their block through realloc") {
   remap(books, {1000, 1440}, {5000, 5800});
   CHECK(books.marked(5400, 200) == 200);
   CHECK(books.marked() == 200);
+}
+
+TEST_CASE("what another thread maps where realloc took a block away keeps its mark") {
+  Books books({100}, 100);
+  books.place(0, 1000, 400);
+  const auto old = books.ledgers.begin_resize(1000 * page, true);
+  const std::uint64_t start = GENERATE(1000, 5000);
+  books.pages().marked = {};
+  books.pages().mark({start * page, (start + 50) * page});
+  books.pages().mark({1050 * page, 1400 * page});
+  books.ledgers.end_resize(old.value(), 0, {start * page, 50 * page});
+  CHECK(books.place(0, 9000, 50) == 50);
+  CHECK(books.marked(1050, 350) == 350);
 }
 
 TEST_CASE("a block that returns to its address moves no page of its parts again") {
@@ -226,7 +239,7 @@ TEST_CASE("in any history of any plan no tier exceeds its budget, and no share l
     } else if (random() % 3 != 0) {
       books.ledgers.release(block.address);
       live.erase(block.address);
-    } else if (const auto old = books.ledgers.begin_resize(block.address)) {
+    } else if (const auto old = books.ledgers.begin_resize(block.address, false)) {
       books.ledgers.end_resize(*old, site, block);
       live[block.address] = block.bytes();
     }
