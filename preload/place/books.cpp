@@ -60,6 +60,8 @@ Books::Books(const Settings& settings)
       pools(ledgers, has_backend(settings, plan::Backend::hugepages)),
       statistics(settings.statistics_folder, preload::modules()[0]->name, settings.routing,
                  ledgers),
+      sites(settings.routing.sites.begin(),
+            settings.routing.sites.begin() + std::ssize(settings.routing.routes)),
       unseen(settings.routing.unseen),
       allocator_is_glibcs(next_allocator_is_glibcs()) {}
 

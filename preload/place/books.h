@@ -34,8 +34,10 @@ struct Books {
   Pools pools;
   Statistics statistics;
   std::unordered_map<void*, Served> served;
+  std::vector<plan::Site> sites;  // the chosen ones
   SiteIndex unseen;
   bool allocator_is_glibcs;
+  bool omits_packing = false;  // only because no chosen site had small blocks in the trace
   bool are_sound = true;
 };
 

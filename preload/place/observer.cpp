@@ -21,7 +21,6 @@ namespace {
 
 struct Sites {
   place::Matcher matcher;
-  std::vector<plan::Site> chosen;
   std::string plan_path;
   bool warned_of_another_build = false;
 };
@@ -30,8 +29,8 @@ constinit Sites* sites = nullptr;
 
 // A plan that was edited by hand must not lead us outside the module.
 void place_statics_of(const Module& module) {
-  for (place::SiteIndex index = 0; index < sites->chosen.size(); ++index) {
-    const plan::Site& site = sites->chosen[index];
+  for (place::SiteIndex index = 0; index < place::books->sites.size(); ++index) {
+    const plan::Site& site = place::books->sites[index];
     if (site.kind != ObjectKind::static_data || !sites->matcher.is_in(site.frames[0], module.id))
       continue;
     const std::uintptr_t address = module.bias + raw(site.frames[0].address);
@@ -45,24 +44,25 @@ void start_or_throw() {
   const std::optional<place::Settings> settings = place::read_settings();
   if (!settings) return;
   const place::Routing& routing = settings->routing;
-  const std::span chosen = std::span(routing.sites).first(routing.routes.size());
   place::books = new place::Books(*settings);
+  const std::span<const plan::Site> chosen = place::books->sites;
   if (chosen.empty() || !load_unwinder()) return;
   place::size_filter = new place::SizeFilter(routing, settings->filters_sizes);
   const place::BySize<bool> small_sizes = place::size_filter->small_sizes();
   const bool redirects = settings->packs_small &&
                          (place::books->memkind || std::ranges::count(small_sizes, true) != 0);
   if (redirects) place::start_packing(chosen.size());
-  sites = new Sites{
-      {settings->modules, routing.sites}, {chosen.begin(), chosen.end()}, settings->plan_path};
+  sites = new Sites{{settings->modules, routing.sites}, settings->plan_path};
   for (const Module* const module : modules()) module_loaded(*module);
   if (const Verdict verdict = judge(ObjectKind::stack, main_stack_frames);
       place::is_chosen(verdict)) {
     place::place_main_stack(place::site_of(verdict), chosen[place::site_of(verdict)].max_size);
   }
   place::subsets = new place::Subsets(routing.sites, chosen.size());
-  place::narrow_requests();
-  if (redirects) place::start_redirecting(small_sizes);
+  if (redirects) place::start_redirecting();
+  place::books->omits_packing = settings->packs_small && !redirects;
+  place::apply_size_filter();
+  place::checks_spots = std::ranges::count(chosen, ObjectKind::heap, &plan::Site::kind) != 0;
   for (const plan::Site& site : chosen) {
     place::places_mappings |= site.kind == ObjectKind::mmap;
     place::places_stacks |= site.kind == ObjectKind::stack;
@@ -111,14 +111,14 @@ bool wants_more_frames(Subject subject, std::span<const Frame> frames) noexcept 
 Verdict judge(ObjectKind kind, std::span<const Frame> frames) noexcept {
   const std::optional<std::size_t> site = sites->matcher.match(kind, frames);
   if (!site) return Verdict::none;
-  return *site < sites->chosen.size() ? place::chosen(static_cast<place::SiteIndex>(*site))
-                                      : place::not_chosen;
+  return *site < place::books->sites.size() ? place::chosen(static_cast<place::SiteIndex>(*site))
+                                            : place::not_chosen;
 }
 
 void thread_starts(Verdict verdict, Range stack) noexcept {
   if (!place::is_chosen(verdict) || stack.size == 0) return;
   place::place_thread_stack(place::site_of(verdict),
-                            sites->chosen[place::site_of(verdict)].max_size, stack);
+                            place::books->sites[place::site_of(verdict)].max_size, stack);
 }
 
 void hooks_will_be_bypassed() noexcept {

@@ -1,5 +1,5 @@
-// libplace.so's hot paths. A call that is left alone costs one look at its size, and its free two
-// loads.
+// libplace.so's hot paths. A call that is left alone costs a look at its size and a subtraction,
+// and its free two loads.
 #pragma once
 
 #include "preload/exclusive.h"
@@ -32,22 +32,40 @@ inline bool passes_size_filter(std::size_t size) noexcept {
   return place::small_requests[place::granules_in(size)].load(std::memory_order_relaxed);
 }
 
-[[gnu::always_inline]] inline Verdict verdict_for(std::size_t size, const Caller& caller) noexcept {
+// Spot checks fall on bytes, not on requests, so a site is found before much of it is lost.
+[[gnu::always_inline]] inline bool is_worth_a_look(std::size_t size) noexcept {
+  return passes_size_filter(size) ||
+         __builtin_sub_overflow(place::unchecked_bytes, size + place::granule,
+                                &place::unchecked_bytes);
+}
+
+// For a request that is worth a look.
+[[gnu::always_inline]] inline Verdict look_at(std::size_t size, const Caller& caller) noexcept {
   // Too large a request fails anyway, and must not pass while we are idle.
-  if (!passes_size_filter(size) || size == SIZE_MAX || busy) return Verdict::none;
+  const bool is_spot_check = !passes_size_filter(size) || size == SIZE_MAX;
+  if (is_spot_check) [[unlikely]] {
+    place::unchecked_bytes = place::draw_unchecked_bytes();
+    if (!place::checks_spots || size == SIZE_MAX) return Verdict::none;
+  }
+  if (busy) return Verdict::none;
   const Verdict verdict = verdict_on(caller);
-  if (!place::is_chosen(verdict)) return verdict;
-  std::optional<place::SiteIndex> site = place::site_of(verdict);
-  if (place::subsets->divide(*site)) site = place::subsets->pick(*site, size);
-  if (!site) return place::not_chosen;
+  std::optional<place::SiteIndex> site;
+  if (place::is_chosen(verdict)) site = place::site_of(verdict);
+  if (site && place::subsets->divide(*site)) site = place::subsets->pick(*site, size);
+  if (is_spot_check && !(site && place::admit(*site, size))) return Verdict::none;
+  if (!site) return verdict == Verdict::none ? verdict : place::not_chosen;
   if (place::size_filter->awaits(*site)) [[unlikely]]
     place::meet(*site, size);
   return place::chosen(*site);
 }
 
+[[gnu::always_inline]] inline Verdict verdict_for(std::size_t size, const Caller& caller) noexcept {
+  return is_worth_a_look(size) ? look_at(size, caller) : Verdict::none;
+}
+
 [[gnu::noinline]] void* allocate_by_site(std::size_t size, std::size_t alignment, bool zeroed,
                                          auto forward, Caller caller) noexcept {
-  const Verdict verdict = verdict_for(size, caller);
+  const Verdict verdict = look_at(size, caller);
   if (!place::is_chosen(verdict)) return forward();
   const place::SiteIndex site = place::site_of(verdict);
   void* const served = is_loader(caller) ? nullptr : place::serve(site, {size, alignment, zeroed});
@@ -56,7 +74,7 @@ inline bool passes_size_filter(std::size_t size) noexcept {
 
 [[gnu::always_inline]] inline void* allocate(Request request, Caller caller,
                                              auto forward) noexcept {
-  if (!passes_size_filter(request.size)) [[likely]]
+  if (!is_worth_a_look(request.size)) [[likely]]
     return forward();
   return allocate_by_site(request.size, request.alignment, request.zeroed, forward, caller);
 }

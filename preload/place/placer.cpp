@@ -146,17 +146,35 @@ void* resize_in_programs_heap(void* block, std::size_t size, preload::Verdict ve
 void meet(SiteIndex site, std::size_t size) noexcept {
   keep_books([&](const Ledgers&) {
     size_filter->meet(site, size);
-    narrow_requests();
+    apply_size_filter();
   });
 }
 
-void narrow_requests() noexcept {
+// Redirection cannot start late: code may have found its way past the hooks by then.
+bool admit(SiteIndex site, std::size_t size) noexcept {
+  const bool is_small = size < smallest_block;
+  if (is_small && !books->ledgers.route(site).packs) return false;
+  bool admitted = false;
+  keep_books([&](const Ledgers&) {
+    admitted = !is_small || redirects;
+    if (admitted) {
+      size_filter->widen(size);
+      apply_size_filter();
+    } else if (books->omits_packing && size_filter->misses_many(site)) {
+      preload::warn(
+          "%s now makes blocks under 4 KiB, which the plan does not expect, so they are not "
+          "placed; "
+          "set TIERWISE_SIZE_FILTER=off, or trace this input",
+          books->sites[site].name.c_str());
+    }
+  });
+  return admitted;
+}
+
+void apply_size_filter() noexcept {
   smallest_request = std::min(size_filter->smallest_request(),
                               subsets->go_by_order() ? plan::numbered_size : UINT64_MAX);
-  const BySize<bool> passing = size_filter->small_sizes();
-  for (std::size_t granules = 0; granules < passing.size(); ++granules) {
-    if (!passing[granules]) small_requests[granules] = false;
-  }
+  if (redirects) std::ranges::copy(size_filter->small_sizes(), small_requests.begin());
 }
 
 void* serve(SiteIndex site, preload::Request request) noexcept {

@@ -20,12 +20,15 @@ constexpr SiteIndex site_of(preload::Verdict verdict) { return raw(verdict) - 2;
 
 // Nothing passes until start-up has found work to do.
 inline constinit std::atomic<std::size_t> smallest_request = SIZE_MAX;
+inline constinit bool checks_spots = false;
 inline constinit AddressFilter our_blocks;
 
 // Tells the size filter of a site's first request.
 void meet(SiteIndex site, std::size_t size) noexcept;
-// Sets smallest_request, and takes from small_requests what the size filter no longer passes.
-void narrow_requests() noexcept;
+// The same for a request that it shut out. Returns whether such requests pass from now on.
+bool admit(SiteIndex site, std::size_t size) noexcept;
+// Sets smallest_request and small_requests to what the size filter passes.
+void apply_size_filter() noexcept;
 
 // A placed block from our pools or from memkind, or null if the program's allocator is to serve it.
 void* serve(SiteIndex site, preload::Request request) noexcept;

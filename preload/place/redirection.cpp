@@ -119,14 +119,12 @@ bool next_allocator_is_glibcs() noexcept {
   return allocator != nullptr && std::string_view(allocator->name).starts_with("libc.so");
 }
 
-void start_redirecting(const BySize<bool>& small_sizes) noexcept {
+void start_redirecting() noexcept {
   redirects = true;
   check_modules_before_ours();
   check_next_allocator();
   for (const Module* const module : preload::modules()) check_imports(*module);
-  if (!redirects) return;
-  guard_c_library();
-  std::ranges::copy(small_sizes, small_requests.begin());
+  if (redirects) guard_c_library();
 }
 
 void check_imports(const Module& module) noexcept {

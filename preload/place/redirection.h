@@ -18,7 +18,7 @@ bool next_allocator_is_glibcs() noexcept;
 
 // These run under the lock. The first looks at the modules that are loaded, and the second at one
 // that came later.
-void start_redirecting(const BySize<bool>& small_sizes) noexcept;
+void start_redirecting() noexcept;
 void check_imports(const preload::Module& module) noexcept;
 // Says "`who` `does` `what`", the first time.
 void stop_redirecting(const char* who, const char* does, const char* what) noexcept;

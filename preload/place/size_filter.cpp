@@ -40,10 +40,24 @@ void SizeFilter::meet(SiteIndex site, std::uint64_t size) {
   ++wishers_[wish.only_granules];
 }
 
+void SizeFilter::widen(std::uint64_t size) {
+  smallest_request_ = std::min(smallest_request_, std::max(size / smaller_input, smallest_block));
+  if (size < smallest_block)
+    widened_from_ = std::min(widened_from_, granules_in(size / smaller_input));
+}
+
 BySize<bool> SizeFilter::small_sizes() const {
   BySize<bool> sizes{};
   std::ranges::transform(wishers_, sizes.begin(), [](std::uint32_t count) { return count != 0; });
+  std::ranges::fill(std::span(sizes).subspan(widened_from_), true);
   return sizes;
+}
+
+// Multiples of the golden ratio are spread evenly.
+std::uint64_t draw_unchecked_bytes() noexcept {
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local std::uint32_t phase = 0;
+  phase += 0x9e3779b9;
+  return phase >> 13;
 }
 
 }  // namespace tierwise::place

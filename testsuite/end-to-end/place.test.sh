@@ -256,6 +256,28 @@ test_the_size_filter_passes_only_the_size_of_a_site_that_had_one() {
   expect_lines stderr 0
 }
 
+test_spot_checks_find_a_site_whose_sizes_change_late() {
+  set_up_small
+  sed -i 's/^min_size.*/min_size = 64\nmax_size = 64/' tierwise.plan
+  placed ./small late
+  expect_json stdout '.[1] >= 8192 - 512'
+  plan_for small 4M
+  placed TIERWISE_STATS=stats ./small shrinking
+  expect_lines stderr 0
+  expect_json stats/*.json '.placed_blocks >= 101 - 8'
+}
+
+test_small_blocks_that_the_plan_does_not_expect_are_reported() {
+  set_up_small
+  plan_for small 8K
+  placed ./small late
+  expect_lines stderr 1
+  expect_match stderr 'all "blocks" now makes blocks under 4 KiB.*; set TIERWISE_SIZE_FILTER=off'
+  sed -i '1a pack_small = false' tierwise.plan
+  placed ./small late
+  expect_lines stderr 0
+}
+
 # late_library SCENE REGEX [FLAG...]
 late_library() {
   set_up_small

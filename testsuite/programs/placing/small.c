@@ -170,6 +170,14 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "deepbind") == 0) late(argv[2], RTLD_DEEPBIND, "consume");
   if (strcmp(argv[1], "plugin") == 0) late(argv[2], 0, "consume");
   if (strcmp(argv[1], "libc") == 0) late("libc.so.6", 0, "free");
+  if (strcmp(argv[1], "late") == 0) {
+    const long first = fill(1024, 64);
+    printf("[%ld, %ld]\n", first, fill(65536, 128));
+  }
+  if (strcmp(argv[1], "shrinking") == 0) {
+    fill(1, 4 * MIB);
+    fill(100, 64 << 10);
+  }
   if (strcmp(argv[1], "sizes") == 0) {
     const long first = fill(1024, 64);
     printf("[%ld, %ld]\n", first, fill(1024, 128));

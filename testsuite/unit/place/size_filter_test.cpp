@@ -39,3 +39,17 @@ TEST_CASE("a small size that grew with the input passes, and one that stayed pas
   CHECK(same.small_sizes()[granules_in(800)]);
   CHECK(std::ranges::count(same.small_sizes(), true) == 1);
 }
+
+TEST_CASE("a size that a spot check found passes for good") {
+  SizeFilter filter = filter_for({64 * MiB, 800});
+  filter.widen(48);
+  filter.meet(0, 64 * MiB);
+  filter.meet(1, 800);
+  CHECK(filter.small_sizes()[granules_in(48)]);
+
+  SizeFilter large = filter_for({64 * MiB});
+  large.meet(0, 64 * MiB);
+  large.widen(MiB);
+  CHECK(large.smallest_request() == 64 * KiB);
+  CHECK(std::ranges::count(large.small_sizes(), true) == 0);
+}
