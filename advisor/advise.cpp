@@ -47,6 +47,10 @@ void check_options(const Options& options) {
 
 Output advise(Options options) {
   if (options.tiers.empty()) options.tiers = variable("TIERWISE_TIERS", "");
+  if (std::error_code absent;
+      options.plan.empty() && std::filesystem::is_regular_file(options.refresh, absent)) {
+    options.plan = options.refresh;
+  }
   Notes notes;
   const Budget budget = choose_budget(options.fast, options.tiers, notes);
   std::vector<std::filesystem::path> inputs = options.traces;

@@ -72,7 +72,8 @@ void describe(CLI::App& app, Options& options) {
              "or flexmalloc for the plan as a locations file");
   CLI::Option* const refresh =
       app.add_option("--refresh", options.refresh,
-                     "Find this plan's sites again, in a short trace of a new build")
+                     "Find this plan's sites again, in a short trace of a new build,\n"
+                     "and replace it unless -o is given")
           ->type_name("PLAN")
           ->excludes("--fast", "--strategy", "--threshold");
   app.add_option("--locations", options.locations,

@@ -9,7 +9,8 @@ namespace {
 using Lines = std::span<const Call>;
 
 bool may_be_same(const Call& one, const Call& other) {
-  return one.text == other.text || one.text == unknown_text || other.text == unknown_text;
+  if (one.text == unknown_text || other.text == unknown_text) return true;
+  return one.text == other.text && (one.alike != other.alike || one.position == other.position);
 }
 
 const Call* counterpart(const Call& call, std::int64_t shift, Lines among) {
@@ -32,6 +33,10 @@ std::optional<std::int64_t> only_shift(Lines few, Lines many) {
   return only;
 }
 
+Followed with_same_text(const Call& call, const Call& found) {
+  return {found.line, call.alike == found.alike ? Doubt::none : Doubt::has_lookalikes};
+}
+
 // Either run may have taken paths that the other did not.
 std::optional<Followed> by_spacing(const Call& call, Lines before, Lines now) {
   const bool grew = before.size() <= now.size();
@@ -39,7 +44,8 @@ std::optional<Followed> by_spacing(const Call& call, Lines before, Lines now) {
       grew ? only_shift(before, now) : only_shift(now, before);
   const Call* const found = shift ? counterpart(call, grew ? *shift : -*shift, now) : nullptr;
   if (found == nullptr) return std::nullopt;
-  return Followed{found->line};
+  const bool has_text = call.text != unknown_text && found->text != unknown_text;
+  return has_text ? with_same_text(call, *found) : Followed{found->line, Doubt::no_source};
 }
 
 std::vector<Call> with_text(Lines lines, Digest text) {
@@ -60,7 +66,7 @@ std::optional<Followed> as_edited(std::size_t index, Lines before, const Calls& 
       return std::nullopt;
     }
   }
-  return Followed{now.lines[index].line, true};
+  return Followed{now.lines[index].line, Doubt::edited};
 }
 
 }  // namespace
@@ -73,6 +79,14 @@ Digest digest(std::string_view line) {
   return hash != unknown_text ? hash : 1;
 }
 
+Call call_at(std::uint32_t line, std::span<const Digest> file) {
+  if (line > file.size()) return {line};
+  const auto alike_in = [&](std::span<const Digest> lines) {
+    return static_cast<std::uint32_t>(std::ranges::count(lines, file[line - 1]));
+  };
+  return {line, file[line - 1], alike_in(file.first(line)), alike_in(file)};
+}
+
 std::optional<Followed> follow(std::uint32_t line, Lines before, const Calls& now) {
   const auto call = std::ranges::find(before, line, &Call::line);
   if (call == before.end() || now.lines.empty()) return std::nullopt;
@@ -83,7 +97,9 @@ std::optional<Followed> follow(std::uint32_t line, Lines before, const Calls& no
   if (are.empty()) return as_edited(static_cast<std::size_t>(call - before.begin()), before, now);
   if (are.size() != were.size()) return by_spacing(*call, before, now.lines);
   const auto position = std::ranges::find(were, line, &Call::line) - were.begin();
-  return Followed{are[static_cast<std::size_t>(position)].line};
+  const Call& found = are[static_cast<std::size_t>(position)];
+  if (!may_be_same(*call, found)) return std::nullopt;
+  return with_same_text(*call, found);
 }
 
 }  // namespace tierwise::advisor

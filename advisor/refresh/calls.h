@@ -19,17 +19,25 @@ Digest digest(std::string_view line);
 struct Call {
   std::uint32_t line = 0;
   Digest text = unknown_text;
+  // Its place among the file's lines with that text, from 1. Stacks may pass through only some.
+  std::uint32_t position = 1;
+  std::uint32_t alike = 1;
 };
+
+// `file` has the digest of each line, or is empty.
+Call call_at(std::uint32_t line, std::span<const Digest> file);
 
 // The lines of one function that a run's call stacks pass through.
 struct Calls {
-  std::vector<Call> lines;       // rising; the text of all is known, or of none
+  std::vector<Call> lines;       // rising
   std::span<const Digest> file;  // each of its lines, if they are known
 };
 
+enum class Doubt : std::uint8_t { none, edited, has_lookalikes, no_source };
+
 struct Followed {
   std::uint32_t line = 0;
-  bool edited = false;
+  Doubt doubt = Doubt::none;
 
   bool operator==(const Followed&) const = default;
 };

@@ -76,8 +76,7 @@ const Steps& Outline::steps(const Frame& frame) {
       continue;
     }
     found.push_back({function_of(source), source.line});
-    places_.try_emplace(found.back().function, Place{source.file, frame.module})
-        .first->second.lines.insert(source.line);
+    places_[found.back().function].try_emplace(source.line, Place{source.file, frame.module});
   }
   return found;
 }
@@ -91,15 +90,14 @@ Steps Outline::steps(const std::vector<Frame>& frames) {
 Calls Outline::calls(const Function& function) {
   const auto found = places_.find(function);
   if (found == places_.end()) return {};
-  const auto& [path, module, lines] = found->second;
-  const auto [file, is_new] = files_.try_emplace(path);
-  if (is_new) file->second = digest_lines(path, profile_.modules[raw(module)].path);
-
   Calls calls;
-  if (*lines.rbegin() <= file->second.size()) calls.file = file->second;
-  for (const std::uint32_t line : lines) {
-    calls.lines.push_back({line, calls.file.empty() ? unknown_text : calls.file[line - 1]});
+  for (const auto& [line, place] : found->second) {
+    const auto [file, is_new] = files_.try_emplace(place.path);
+    if (is_new) file->second = digest_lines(place.path, profile_.modules[raw(place.module)].path);
+    calls.lines.push_back(call_at(line, file->second));
+    calls.file = file->second;
   }
+  if (std::ranges::count(calls.lines, unknown_text, &Call::text) != 0) calls.file = {};
   return calls;
 }
 

@@ -54,14 +54,14 @@ class Outline {
   struct Place {
     std::string path;
     ModuleId module{};
-    std::set<std::uint32_t> lines;
   };
 
   const Profile& profile_;
   Namer& namer_;
   std::set<ModuleId> modules_;
   std::map<Frame, Steps> steps_;
-  std::map<Function, Place> places_;
+  // By line, as files in different folders may have one name.
+  std::map<Function, std::map<std::uint32_t, Place>> places_;
   std::map<std::string, std::vector<Digest>> files_;
   Stacks stacks_;
 };

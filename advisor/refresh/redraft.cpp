@@ -21,6 +21,10 @@ void choose_budget_for(Draft& draft, const Options& options, const Budget& budge
   for (const plan::Site& site : draft.plan.sites) bytes += site.quota * site.processes;
   if (options.fast || !budget.tiers.empty()) {
     bytes = budget.bytes(draft.profile.peak);
+  } else if (draft.plan.unseen == plan::fast) {
+    throw Error(
+        options.locations + " lists only what leaves the default memory, so it gives no budget",
+        "say how much may stay, with --fast or --tiers");
   } else {
     notes.push_back("the budget is the " + format_size(bytes) +
                     " that the fast sites take in this trace; --fast sets another");
@@ -69,8 +73,12 @@ Output redraft(const Options& options, const Budget& budget, std::span<const Tra
   std::error_code absent;
   if (std::filesystem::equivalent(input, setting.plan, absent) &&
       (draft.lost_sites || !is_refresh)) {
-    plan::replace_plan(setting.plan + ".old", text);
-    notes.push_back("what it replaces is kept as " + setting.plan + ".old");
+    std::string kept = setting.plan + ".old";
+    for (int number = 2; std::filesystem::exists(kept, absent); ++number) {
+      kept = fmt::format("{}.old{}", setting.plan, number);
+    }
+    plan::replace_plan(kept, text);
+    notes.push_back("what it replaces is kept as " + kept);
   }
   plan::replace_plan(setting.plan, drafted);
   if (options.format == Format::text) return {.report = report_on(draft, setting, notes)};

@@ -7,7 +7,9 @@
 
 #include "advisor/refresh/sources.h"
 #include "advisor/report/advice.h"
+#include "base/error.h"
 #include "base/size.h"
+#include "symbols/symbol_file.h"
 
 namespace tierwise::advisor {
 namespace {
@@ -23,6 +25,20 @@ std::set<ModuleId> all_modules(const Profile& profile) {
   std::set<ModuleId> all;
   while (all.size() < profile.modules.size()) all.insert(static_cast<ModuleId>(all.size()));
   return all;
+}
+
+bool has_lines(const Steps& steps) {
+  return std::ranges::any_of(steps, [](const Step& step) { return step.line != 0; });
+}
+
+std::string doubt_about(const Step& old, const Followed& now) {
+  const std::string& file = old.function.file;
+  if (now.doubt == Doubt::no_source) {
+    return file + " was followed by its spacing, as it was unreadable or newer than a build";
+  }
+  return fmt::format("{}:{} {}, and is taken to be line {} now", file, old.line,
+                     now.doubt == Doubt::edited ? "was edited" : "reads like other lines",
+                     now.line);
 }
 
 // "make_grid (grid.c:42)", with the lines that those places have now.
@@ -55,7 +71,11 @@ class Refresher {
     draft_.plan.sites.clear();
     for (const plan::Module& module : old_.modules) {
       const std::optional<ModuleId> now = successor(module);
-      if (module.executable && now) draft_.executables.insert(*now);
+      if (!module.executable || !now) continue;
+      // Most often, the trace is still that of the old build.
+      const Module& traced = draft_.profile.modules[raw(*now)];
+      symbols::file_with_symbols(traced.path, traced.build_id);
+      draft_.executables.insert(*now);
     }
     std::size_t found = 0;
     for (const plan::Site& site : old_.sites) {
@@ -69,6 +89,7 @@ class Refresher {
                         site.quota != 0 ? ", " + format_size(site.quota) : "", why.what()));
       }
     }
+    draft_.remarks.insert(draft_.remarks.end(), checks_.begin(), checks_.end());
     draft_.summary = fmt::format("Found {} of the {} of {} again; {} had moved in the source.",
                                  found, count_of(old_.sites.size(), "site"), file_name, moved_);
   }
@@ -99,7 +120,7 @@ class Refresher {
       return same_build(old_.modules[raw(frame.module)]).has_value();
     };
     if (is_main_stack({site.kind, site.frames}) || std::ranges::all_of(site.frames, is_unchanged)) {
-      for (Frame& frame : site.frames) frame.module = module_now(frame);
+      for (Frame& frame : site.frames) frame = unchanged(frame);
     } else if (site.kind == ObjectKind::static_data) {
       find_static(site);
     } else {
@@ -115,6 +136,17 @@ class Refresher {
     return *now;
   }
 
+  // The new plan's sources are read afresh, and without them it could not be refreshed again.
+  Frame unchanged(const Frame& old) {
+    const Frame now{module_now(old), old.address};
+    if (has_lines(sources_.steps({old}).value_or(Steps{})) && !has_lines(outline_.steps(now))) {
+      throw Error(draft_.profile.modules[raw(now.module)].path +
+                      " has changed since it was traced, or has lost its debug information",
+                  "restore it, or record again");
+    }
+    return now;
+  }
+
   void find_static(plan::Site& site) {
     const std::string symbol = sources_.symbol(site.frames[0]);
     if (symbol.empty()) throw Lost("it has no symbol");
@@ -122,8 +154,9 @@ class Refresher {
     const symbols::Static* const variable = draft_.find_static(module, symbol);
     if (variable == nullptr) throw Lost("no variable has that name now, or several have");
     const double growth = static_cast<double>(variable->size) / static_cast<double>(site.max_size);
-    site.quota =
-        round_up(static_cast<std::uint64_t>(static_cast<double>(site.quota) * growth), 4 * KiB);
+    const double quota = std::min(static_cast<double>(site.quota) * growth,
+                                  static_cast<double>(variable->size + (8 * KiB)));
+    site.quota = round_up(static_cast<std::uint64_t>(quota), 4 * KiB);
     site.frames = {{module, ElfAddress{variable->start}}};
     site.min_size = site.max_size = variable->size;
   }
@@ -133,10 +166,17 @@ class Refresher {
     if (!before) throw Lost("the plan does not say where its frames are in the source");
     if (before->empty()) throw Lost("all its frames are in system headers");
     Steps now = *before;
-    Notes edits;
-    for (Step& step : now) follow_step(step, edits);
+    Notes doubts;
+    for (Step& step : now) follow_step(step, doubts);
 
     const std::vector<Frames> stacks = stacks_with(site, now);
+    const std::string name = with_new_lines(name_of(site), *before, now);
+    if (stacks.size() > 1) {
+      doubts.push_back(
+          fmt::format("{} is {} stacks now, which share its quota", name, stacks.size()));
+    } else if (sources_.twin(site.frames).count > 1) {
+      doubts.push_back(name + " is told from stacks with the same lines only by their order");
+    }
     if (stacks.size() > 1 && site.subset.by == plan::Subset::By::order) {
       throw Lost("it picks blocks by their order, and is now several stacks");
     }
@@ -147,12 +187,12 @@ class Refresher {
       added.quota /= stacks.size();
     }
     moved_ += static_cast<std::size_t>(now != *before);
-    for (const std::string& edit : edits) {
-      if (std::ranges::count(draft_.remarks, edit) == 0) draft_.remarks.push_back(edit);
+    for (const std::string& doubt : doubts) {
+      if (doubts_.insert(doubt).second) checks_.push_back("check: " + doubt);
     }
   }
 
-  void follow_step(Step& step, Notes& edits) {
+  void follow_step(Step& step, Notes& doubts) {
     const auto& [file, name] = step.function;
     if (step.line == 0) return;
     const auto [entry, is_new] = calls_.try_emplace(step.function);
@@ -166,10 +206,7 @@ class Refresher {
       throw Lost(
           fmt::format("no line of {} in the trace is surely the old {}:{}", name, file, step.line));
     }
-    if (followed->edited) {
-      edits.push_back(fmt::format("check: {}:{} was edited, and is taken to be line {} now", file,
-                                  step.line, followed->line));
-    }
+    if (followed->doubt != Doubt::none) doubts.push_back(doubt_about(step, *followed));
     step.line = followed->line;
   }
 
@@ -219,6 +256,8 @@ class Refresher {
   Outline outline_;
   std::map<Function, Calls> calls_;
   std::size_t moved_ = 0;
+  std::set<std::string> doubts_;
+  Notes checks_;  // they follow the lost sites, as only the first remarks are printed
 };
 
 }  // namespace

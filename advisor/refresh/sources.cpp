@@ -15,7 +15,7 @@ namespace {
 using plan::format_frames;
 
 Error damaged() {
-  return {"this row of the table of sources is damaged", "restore it, or delete the row"};
+  return {"this row of the table of sources is damaged", "restore it, or make a new plan"};
 }
 
 std::uint32_t number_in(std::string_view text, int base = 10) {
@@ -64,7 +64,8 @@ class Writer {
     for (const Function& function : functions_) {
       std::string lines;
       for (const Call& call : outline_.calls(function).lines) {
-        lines += fmt::format("{}={:x} ", call.line, call.text);
+        lines += fmt::format("{}={:x}", call.line, call.text);
+        lines += call.alike > 1 ? fmt::format("={}={} ", call.position, call.alike) : " ";
       }
       row("calls | {}| {} | {}", lines, function.file, function.name);
     }
@@ -142,10 +143,14 @@ void Sources::read(std::string_view row) {
     steps.push_back({take_function(row), line});
   } else if (kind == "calls") {
     std::vector<Call>& calls = calls_[take_function(row)];
+    if (!calls.empty()) throw damaged();
     for (const std::string_view call : split(key, ' ')) {
       const std::vector<std::string_view> parts = split(call, '=');
-      if (parts.size() != 2) throw damaged();
-      calls.push_back({number_in(parts[0]), number_in(parts[1], 16)});
+      if (parts.size() != 2 && parts.size() != 4) throw damaged();
+      Call& added = calls.emplace_back(Call{number_in(parts[0]), number_in(parts[1], 16)});
+      if (parts.size() == 2) continue;
+      added.position = number_in(parts[2]);
+      added.alike = number_in(parts[3]);
     }
     std::ranges::sort(calls, {}, &Call::line);
   } else if (kind == "twin") {

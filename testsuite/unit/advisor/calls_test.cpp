@@ -14,11 +14,11 @@ struct Function {
   Function(const std::string& lines, bool has_source) {
     for (const char letter : lines) {
       file.push_back(digest(std::string(1, static_cast<char>(std::toupper(letter)))));
-      if (std::isupper(letter) == 0) continue;
-      calls.lines.push_back(
-          {static_cast<std::uint32_t>(file.size()), has_source ? file.back() : unknown_text});
     }
     if (has_source) calls.file = file;
+    for (std::uint32_t line = 1; line <= lines.size(); ++line) {
+      if (std::isupper(lines[line - 1]) != 0) calls.lines.push_back(call_at(line, calls.file));
+    }
   }
 
   std::vector<Digest> file;
@@ -45,7 +45,7 @@ TEST_CASE("a line is followed by its text") {
 
 TEST_CASE("an edited line is followed between its old neighbours") {
   CHECK(follow(2, Function("ABC", true).calls.lines, Function(".AXC", true).calls) ==
-        Followed{3, true});
+        Followed{3, Doubt::edited});
   CHECK(followed(2, "ABC", "AXY") == 0);
   CHECK(followed(2, "ABC", "AXYC") == 0);
 }
@@ -54,6 +54,13 @@ TEST_CASE("a line that is deleted or not reached is not taken for another") {
   CHECK(followed(2, "ABC", "AC") == 0);
   CHECK(followed(2, "ABxC", "AbXC") == 0);
   CHECK(followed(1, "AA", "A") == 0);
+}
+
+TEST_CASE("a line is not taken for one with the same text on another path") {
+  CHECK(followed(1, "Aa", "aA") == 0);
+  CHECK(followed(1, "Aa", ".Aa") == 2);
+  CHECK(follow(1, Function("A", true).calls.lines, Function("aA", true).calls) ==
+        Followed{2, Doubt::has_lookalikes});
 }
 
 TEST_CASE("without the source, a line is followed only if one shift explains its function") {
