@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "advisor/peers/tiers.h"
@@ -75,6 +76,9 @@ Budget choose_budget(const std::optional<std::string>& fast, const std::string& 
     file = read_any_tiers(tiers_file);
   } else if (!fast) {
     tiers = discover(notes);
+  }
+  if (!file.allocators.empty() && std::ranges::count(file.allocators, "posix") == 0) {
+    notes.push_back("no tier of " + tiers_file + " has the allocator posix, of the default memory");
   }
   Budget budget = first_budget(fast, tiers.empty() ? plan::Tier{} : tiers.front(), notes);
   budget.tiers = std::move(tiers);

@@ -128,7 +128,11 @@ std::vector<Matches> match_all(const Locations& locations, std::span<const Whole
   const std::vector<Matches> by_call = in_form(Matcher::Form::line_of_call);
   const std::vector<Matches> by_return = in_form(Matcher::Form::line_of_return);
   const auto misses = [](const auto& all) { return std::ranges::count_if(all, &Matches::empty); };
-  return misses(by_return) < misses(by_call) ? by_return : by_call;
+  if (misses(by_return) >= misses(by_call)) return by_call;
+  draft.remarks.emplace_back(
+      "check: the lines are taken as those that calls return to, since more match so; if the "
+      "source has changed, they may name their neighbours");
+  return by_return;
 }
 
 class Importer {
@@ -140,9 +144,9 @@ class Importer {
     }
   }
 
-  bool add_heap(const Matches& matches, std::string_view tier) {
+  bool add_heap(const LocationRule& rule, const Matches& matches, std::string_view tier) {
     for (const auto& [frames, traced] : matches) {
-      if (!added_.insert(frames).second) continue;
+      if (!claim(frames, rule)) continue;
       plan::Site site{.name = printable(draft_.namer.name({.frames = frames}).label),
                       .frames = frames};
       for (const Frames& one : traced) {
@@ -154,16 +158,19 @@ class Importer {
     return !matches.empty();
   }
 
-  bool add_static(const std::string& name, std::string_view tier) {
+  bool add_static(const LocationRule& rule, std::string_view tier) {
+    const std::string& name = rule.text;
     bool found = false;
     for (const ModuleId executable : executables_) {
       const symbols::Static* const variable = draft_.find_static(executable, name);
       if (variable == nullptr) continue;
       found = true;
+      const Frames address{{executable, ElfAddress{variable->start}}};
+      if (!claim(address, rule)) continue;
       draft_.executables.insert(executable);
       add({.name = printable(name),
            .kind = ObjectKind::static_data,
-           .frames = {{executable, ElfAddress{variable->start}}},
+           .frames = address,
            .quota = round_up(variable->size, 4 * KiB) + 4 * KiB,
            .max_size = variable->size},
           tier);
@@ -172,6 +179,16 @@ class Importer {
   }
 
  private:
+  // The first rule that names a site decides.
+  bool claim(const Frames& site, const LocationRule& rule) {
+    const auto [first, is_new] = added_.try_emplace(site, &rule);
+    if (first->second->allocator != rule.allocator) {
+      draft_.remarks.push_back(fmt::format("an earlier line gives {} to {}, not {}", rule.text,
+                                           first->second->allocator, rule.allocator));
+    }
+    return is_new;
+  }
+
   void weigh(const Object& object, plan::Site& site) {
     draft_.executables.insert(object.executables.begin(), object.executables.end());
     site.quota += object.process_footprint;
@@ -189,7 +206,7 @@ class Importer {
   Draft& draft_;
   std::multimap<Frames, const Object*> objects_;
   std::set<ModuleId> executables_;
-  std::set<Frames> added_;
+  std::map<Frames, const LocationRule*> added_;
 };
 
 }  // namespace
@@ -212,15 +229,19 @@ void import_locations(std::string_view text, const std::string& file_name,
   std::size_t found = 0;
   for (std::size_t at = 0; const LocationRule& rule : locations.rules) {
     const std::string_view tier = rule.allocator == fastest ? plan::fast : plan::slow;
-    const bool matched = rule.frames.empty() ? importer.add_static(rule.text, tier)
-                                             : importer.add_heap(matches[at], tier);
+    const bool matched = rule.frames.empty() ? importer.add_static(rule, tier)
+                                             : importer.add_heap(rule, matches[at], tier);
     ++at;
     found += static_cast<std::size_t>(matched);
     if (!matched) draft.remarks.push_back("matches nothing in the trace: " + rule.text);
   }
+  if (locations.unresolved != 0) {
+    draft.remarks.push_back("left out: " + count_of(locations.unresolved, "location") +
+                            " with only unresolved frames");
+  }
   draft.summary = fmt::format("Found {} of the {} of {}, as {}; {} is the fast tier.", found,
-                              count_of(locations.rules.size(), "location"), file_name,
-                              count_of(draft.plan.sites.size(), "site"), fastest);
+                              count_of(locations.rules.size() + locations.unresolved, "location"),
+                              file_name, count_of(draft.plan.sites.size(), "site"), fastest);
 }
 
 }  // namespace tierwise::advisor

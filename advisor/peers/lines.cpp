@@ -25,7 +25,8 @@ void for_each_line(std::string_view text, const std::string& file_name,
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = trimmed(plan::take_line(text));
+    const std::string plain = with_plain_spaces(plan::take_line(text));
+    const std::string_view line = trimmed(plain);
     try {
       if (line.find_first_of(std::string_view("\0\r", 2)) != std::string_view::npos) {
         throw Error("the line is not plain text", "save the file as UTF-8, with LF or CRLF");

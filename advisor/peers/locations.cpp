@@ -53,6 +53,7 @@ Locations parse_locations(std::string_view text, const std::string& file_name,
                           std::span<const std::string> allocators) {
   std::optional<bool> are_raw;
   std::vector<LocationRule> rules;
+  std::size_t unresolved = 0;
   for_each_line(text, file_name, [&](std::string_view line) {
     const bool is_comment = line.starts_with('#');
     if (is_comment) line = static_in(line).value_or("");
@@ -71,12 +72,15 @@ Locations parse_locations(std::string_view text, const std::string& file_name,
         rule.frames.push_back(parse_frame(frame, are_raw));
       }
       while (!rule.frames.empty() && rule.frames.back().file.empty()) rule.frames.pop_back();
-      if (rule.frames.empty()) return;
+      if (rule.frames.empty()) {
+        ++unresolved;
+        return;
+      }
     }
     rules.push_back(std::move(rule));
   });
   if (rules.empty()) throw plan::error_at(file_name, 1, "the file has no location", example);
-  return {are_raw.value_or(false), std::move(rules)};
+  return {are_raw.value_or(false), std::move(rules), unresolved};
 }
 
 }  // namespace tierwise::advisor

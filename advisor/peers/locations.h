@@ -28,6 +28,7 @@ struct LocationRule {
 struct Locations {
   bool are_raw = false;
   std::vector<LocationRule> rules;
+  std::size_t unresolved = 0;  // lines left out of `rules`, as they name no frame
 };
 
 // At least one rule, each with one of `allocators`. Throws Error with `file_name`, line and cause.

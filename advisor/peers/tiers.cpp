@@ -14,6 +14,8 @@ namespace {
 
 enum class TiersFormat : std::uint8_t { tierwise, hmem_advisor, flexmalloc };
 
+constexpr const char* write_heading = "write `# Memory configuration for allocator NAME`";
+
 // The allocator that a heading of FlexMalloc's names, in lower case. Other lines have none.
 std::optional<std::string> heading_of(std::string_view line) {
   constexpr std::string_view heading = "#memoryconfigurationforallocator";
@@ -28,7 +30,8 @@ TiersFormat format_of(std::string_view text, const std::string& file_name) {
   std::optional<TiersFormat> format;
   for_each_line(text, file_name, [&](std::string_view line) {
     if (format) return;
-    if (heading_of(line)) {
+    const bool is_setting = line.starts_with('@') || plan::lowercase(line).starts_with("size ");
+    if (heading_of(line) || (is_setting && line.find_first_of(",=") == std::string_view::npos)) {
       format = TiersFormat::flexmalloc;
     } else if (!line.starts_with('#')) {
       const bool toml = line.starts_with('[') || line.find('=') != std::string_view::npos;
@@ -56,7 +59,7 @@ TiersFile parse_hmem(std::string_view text, const std::string& file_name) {
                   "start from what `tierwise tiers` prints");
     }
     plan::add_tier(file.tiers, {.name = plan::parse_name(fields[0]),
-                                .capacity = parse_size(fields[3]),
+                                .capacity = plan::parse_capacity(fields[3]),
                                 .load_cost = plan::parse_cost(fields[1]),
                                 .store_cost = plan::parse_cost(fields[2])});
     file.allocators.push_back(plan::lowercase(fields[4]));
@@ -79,7 +82,7 @@ std::uint64_t parse_flexmalloc_size(std::string_view line) {
                 "write one like `Size 256 MBytes` or `@ /mnt/pmem0`");
   }
   const std::string_view size = trimmed(line.substr(key.size()));
-  const std::uint64_t bytes = parse_size(size);
+  const std::uint64_t bytes = plan::parse_capacity(size);
   if (size.find_first_not_of("0123456789.") == std::string_view::npos) {
     throw Error(fmt::format("the size '{}' has no unit", size), "write it like `Size 256 MBytes`");
   }
@@ -99,7 +102,14 @@ TiersFile parse_flexmalloc(std::string_view text, const std::string& file_name) 
       }
       if (capacities.at(current)) throw Error(*name + " is configured twice", "delete one");
       capacities.at(current) = 0;
-    } else if (!line.starts_with('#') && !line.starts_with('@')) {
+    } else if (line.starts_with('#')) {
+      // The next size would go to the allocator before.
+      if (plan::lowercase(line).find("memory configuration for") != std::string::npos) {
+        throw Error("the heading is misspelt", write_heading);
+      }
+    } else if (!capacities.at(current)) {
+      throw Error("the setting has no heading above it", write_heading);
+    } else if (!line.starts_with('@')) {
       if (capacities.at(current) != 0) throw Error("the allocator has two sizes", "delete one");
       capacities.at(current) = parse_flexmalloc_size(line);
     }

@@ -22,6 +22,16 @@ std::string lowercase_without_blanks(std::string_view text) {
 
 }  // namespace
 
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view no_break = "\u00a0";
+  std::string plain;
+  for (std::size_t at = 0; (at = text.find(no_break)) != std::string_view::npos;) {
+    plain.append(text.substr(0, at)) += ' ';
+    text.remove_prefix(at + no_break.size());
+  }
+  return plain.append(text);
+}
+
 std::uint64_t parse_size(std::string_view text) {
   const auto refuse = [&](const char* reason) {
     return Error("the size '" + std::string(text) + "' " + reason,
@@ -35,11 +45,14 @@ std::uint64_t parse_size(std::string_view text) {
   if (failure != std::errc{} || !std::isfinite(number)) throw refuse("is not a number");
   if (number < 0) throw refuse("is negative");
 
-  std::string unit = lowercase_without_blanks({rest, end});
+  std::string unit = lowercase_without_blanks(with_plain_spaces({rest, end}));
   if (unit.starts_with(',')) throw refuse("has a comma, which could mark decimals or thousands");
   if (const std::size_t power = prefixes.find(unit[0]); power != std::string_view::npos) {
     number *= static_cast<double>(KiB << (10 * power));
     unit.erase(0, unit[1] == 'i' ? 2 : 1);
+  } else if (unit.empty() && number < 0x1p62 &&
+             static_cast<double>(static_cast<std::uint64_t>(number)) != number) {
+    throw refuse("has a fraction but no unit");
   }
   if (!unit.empty() && unit != "b" && unit != "byte" && unit != "bytes") {
     throw refuse("has an unknown unit");

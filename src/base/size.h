@@ -22,6 +22,9 @@ constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
 // Reads "4096", "64M", "1.5g", "2 GiB" or "2GB". Every unit is a power of 1024. Throws Error.
 std::uint64_t parse_size(std::string_view text);
 
+// Text that is copied from a web page has no-break spaces.
+std::string with_plain_spaces(std::string_view text);
+
 // Three significant digits: "35.2 MiB".
 std::string format_size(std::uint64_t bytes);
 

@@ -35,7 +35,7 @@ double parse_time(std::string_view text, const std::string& what, const char* re
   if (failure != std::errc{} || !std::isfinite(number)) throw refuse("is not a number");
   if (number < 0) throw refuse("is negative");
   if (number > 1e12) throw refuse("is too large");
-  std::string unit = lowercase({rest, end});
+  std::string unit = lowercase(with_plain_spaces({rest, end}));
   std::erase(unit, ' ');
   if (unit.empty() || unit == "ns") return number;
   if (unit == "us" || unit == "\u00b5s" || unit == "\u03bcs") return number * 1000;
@@ -71,8 +71,8 @@ std::uint64_t parse_bandwidth(std::string_view text) {
 }
 
 template <class Number>
-std::optional<Number> read_speed(const Value& entry, std::string_view key,
-                                 Number (*parse)(std::string_view)) {
+std::optional<Number> read_figure(const Value& entry, std::string_view key,
+                                  Number (*parse)(std::string_view)) {
   const std::optional<Value> value = entry.find(key);
   if (!value) return std::nullopt;
   const std::string text = value->quantity();
@@ -95,15 +95,24 @@ std::string format_speeds(const Tier& tier) {
   return std::move(out).str();
 }
 
+// HBM is wider than DRAM but no quicker, so one figure alone says nothing.
+bool is_faster(const Tier& one, const Tier& other) {
+  const auto less = [](const auto& low, const auto& high) { return low && high && *low < *high; };
+  if (one.bandwidth || other.bandwidth || one.latency || other.latency) {
+    return less(one.latency, other.latency) && less(other.bandwidth, one.bandwidth);
+  }
+  return less(one.load_cost, other.load_cost) && less(one.store_cost, other.store_cost);
+}
+
 Tier read_tier(const Value& entry) {
   entry.allow_only(
       {"name", "nodes", "capacity", "backend", "latency", "bandwidth", "load_cost", "store_cost"});
   Tier tier{.name = entry.at("name").name(),
-            .latency = read_speed(entry, "latency", parse_latency),
-            .bandwidth = read_speed(entry, "bandwidth", parse_bandwidth),
-            .load_cost = read_speed(entry, "load_cost", parse_cost),
-            .store_cost = read_speed(entry, "store_cost", parse_cost)};
-  if (const auto capacity = entry.find("capacity")) tier.capacity = capacity->size();
+            .latency = read_figure(entry, "latency", parse_latency),
+            .bandwidth = read_figure(entry, "bandwidth", parse_bandwidth),
+            .load_cost = read_figure(entry, "load_cost", parse_cost),
+            .store_cost = read_figure(entry, "store_cost", parse_cost)};
+  tier.capacity = read_figure(entry, "capacity", parse_capacity).value_or(0);
   if (const auto value = entry.find("backend")) {
     const std::optional<Backend> backend = find_backend(value->name());
     if (!backend) throw value->error("unknown back end '" + value->name() + "'", choose_backend);
@@ -136,12 +145,18 @@ double parse_cost(std::string_view text) {
   return parse_time(text, "cost", "write a number like 4 or 2.5");
 }
 
+std::uint64_t parse_capacity(std::string_view text) {
+  const std::uint64_t bytes = parse_size(text);
+  if (bytes == 0) throw Error("the tier's size is 0", "give its real size, or leave the tier out");
+  return bytes;
+}
+
 void add_tier(std::vector<Tier>& tiers, Tier tier) {
   if (tiers.size() == max_tiers) throw Error("the file has over 64 tiers", "list fewer");
   if (std::ranges::find(tiers, tier.name, &Tier::name) != tiers.end()) {
     throw Error("two tiers are named '" + tier.name + "'", "rename one");
   }
-  if (tiers.empty() ? tier.name == slow : tier.name == fast) {
+  if (tiers.empty() ? tier.name == slow : tier.name == fast || is_faster(tier, tiers.back())) {
     throw Error("the tier '" + tier.name + "' is out of order", "list the fastest first");
   }
   tiers.push_back(std::move(tier));

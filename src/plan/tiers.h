@@ -40,7 +40,10 @@ std::string_view backend_name(Backend backend);
 // Reads a load or store cost: "4", "2.5" or "300 ns". Throws Error.
 double parse_cost(std::string_view text);
 
-// Appends the next slower tier. Throws Error if its name is taken or says that it is misplaced.
+// A size above 0, which would stand for an unknown one. Throws Error.
+std::uint64_t parse_capacity(std::string_view text);
+
+// Appends the next slower tier. Throws Error if its name is taken, or it is plainly misplaced.
 void add_tier(std::vector<Tier>& tiers, Tier tier);
 
 // At least one tier. Throws Error with `file_name`, line and cause.

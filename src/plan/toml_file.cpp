@@ -35,6 +35,10 @@ char lower(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
+bool spells(std::string_view written, std::string_view key) {
+  return std::ranges::equal(written, key, {}, lower);
+}
+
 }  // namespace
 
 Error error_at(const std::string& file_name, std::size_t line, std::string cause,
@@ -128,10 +132,17 @@ std::vector<Value> Value::members() const {
 std::string Value::key() const { return lowercase(key_); }
 
 std::optional<Value> Value::find(std::string_view key) const {
-  const toml::table& table = as<toml::table>("a table");
-  const auto found = table.find(key);
-  if (found == table.end()) return std::nullopt;
-  return Value(&found->second, found->first.str(), file_name_);
+  std::optional<Value> found;
+  for (const auto& [written, member] : as<toml::table>("a table")) {
+    if (!spells(written.str(), key)) continue;
+    const Value value(&member, written.str(), file_name_);
+    if (found) {
+      throw(value.line() > found->line() ? value : *found)
+          .error("'" + value.key() + "' is spelt in two ways", "keep one");
+    }
+    found = value;
+  }
+  return found;
 }
 
 Value Value::at(std::string_view key) const {
@@ -141,7 +152,8 @@ Value Value::at(std::string_view key) const {
 
 void Value::allow_only(std::initializer_list<std::string_view> keys) const {
   for (const auto& [key, member] : as<toml::table>("a table")) {
-    if (std::ranges::find(keys, key.str()) != keys.end()) continue;
+    const std::string_view written = key.str();
+    if (std::ranges::any_of(keys, [&](auto known) { return spells(written, known); })) continue;
     std::string known;
     for (const std::string_view each : keys) known.append(known.empty() ? "" : ", ").append(each);
     throw error_at(*file_name_, key.source().begin.line,

@@ -69,20 +69,39 @@ test_refresh_works_without_the_sources() {
   rm arrays.c
   trace_briefly
   expect_status 0 "$ADVISOR" --refresh tierwise.plan
+  expect_match stdout 'check: arrays.c was followed by its spacing'
+  expect_match stdout 'check: .*only by their order'
   expect_placed '[8, 8, 16]'
+}
+
+test_refresh_replaces_the_plan_that_it_is_given_but_not_from_the_old_trace() {
+  plan_arrays
+  cp tierwise.plan app.plan
+  cp tierwise.plan before.plan
+  compile "$PWD/arrays.c" -O1
+  expect_status 1 "$ADVISOR" --refresh app.plan
+  expect_match stderr 'arrays has changed since it was traced.*record again'
+  cmp before.plan app.plan
+
+  trace_briefly
+  expect_status 0 "$ADVISOR" --refresh app.plan
+  cmp before.plan tierwise.plan
+  TIERWISE_PLAN=app.plan expect_placed '[8, 8, 16]'
 }
 
 test_refresh_says_what_no_longer_matches_and_keeps_the_old_plan() {
   plan_arrays
   cp tierwise.plan before.plan
   sed -i 's/hot = make_array(words)/hot = cold/; /free(hot)/d; s/\btable\b/lookup/g' arrays.c
+  echo earlier >tierwise.plan.old
   compile "$PWD/arrays.c"
   trace_briefly
   expect_status 0 "$ADVISOR" --refresh tierwise.plan
   expect_match stdout "no longer matches: .*arrays.c:$(line_of 'const hot').*fast"
   expect_match stdout 'no longer matches: table .*no variable'
   expect_placed '[16]'
-  cmp before.plan tierwise.plan.old
+  cmp before.plan tierwise.plan.old2
+  expect_match tierwise.plan.old earlier
 
   "$TIERWISE" record -- true 2>/dev/null
   cp tierwise.plan before.plan
@@ -146,9 +165,17 @@ test_source_locations_convert_to_a_plan() {
 Unresolved:0 > arrays.c:$(line_of 'const hot') > _NOT_Found:0 @ posix
 gone.c:7 > arrays.c:$(line_of 'const pair') @ memkind/hbwmalloc
 # Static table @ memkind/hbwmalloc
+# Static table @ posix
+Unresolved:0 @ posix
 LOCATIONS
   expect_status 0 "$ADVISOR" --locations locations --fast 100M
-  expect_match stdout '^Found 3 of the 4 locations'
+  expect_match stdout '^Found 4 of the 6 locations of locations, as 3 sites'
+  expect_match stdout 'an earlier line gives table to memkind/hbwmalloc, not posix'
+  expect_match stdout 'left out: 1 location'
   expect_match stdout 'matches nothing in the trace: gone.c:7'
   expect_placed '[8, 24]'
+
+  echo "arrays.c:$(line_of 'malloc(') @ memkind/pmem" >demoted
+  expect_status 1 "$ADVISOR" --locations demoted
+  expect_match stderr 'gives no budget; .*--fast'
 }

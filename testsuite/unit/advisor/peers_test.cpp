@@ -103,3 +103,27 @@ TEST_CASE("FlexMalloc's own files are read") {
   CHECK(rules_of("multiple-tests-locations").size() == 13);
   CHECK(rules_of("posix_memalign+realloc-locations").size() == 1);
 }
+
+TEST_CASE("a peer's configuration that would be misread is refused") {
+  const std::string pmem = "# Memory configuration for allocator memkind/pmem\n@ /mnt\n";
+  CHECK_THROWS_WITH(tiers_in("far,4,9,1T,memkind/pmem\nnear,1,1,8G,posix"),
+                    Contains("file:2: the tier 'near' is out of order"));
+  CHECK_THROWS_WITH(tiers_in("near,1,1,1.5,posix"), Contains("file:1: the size '1.5' has a fract"));
+  CHECK_THROWS_WITH(tiers_in(std::string(hbw) + "Size 0 MBytes"),
+                    Contains("file:2: the tier's size is 0"));
+  CHECK_THROWS_WITH(tiers_in("Size 4 MBytes"), Contains("file:1: the setting has no heading"));
+  CHECK_THROWS_WITH(tiers_in(pmem + "# Memory configuration for alocator posix\nSize 4 MBytes"),
+                    Contains("file:3: the heading is misspelt"));
+}
+
+TEST_CASE("no-break spaces read as spaces") {
+  CHECK(locations_in("#\u00a0Static\u00a0table\u00a0@\u00a0posix").rules.at(0).text == "table");
+  CHECK(tiers_in("[[tier]]\nname = 'a'\nnodes = [0]\ncapacity = '2\u00a0GiB'").at(0).capacity ==
+        2 * GiB);
+}
+
+TEST_CASE("the keys of our own files may be in any letter case, but only once") {
+  CHECK(tiers_in("[[Tier]]\nName = 'hbm'\nNODES = [1]") == std::vector<Tier>{{"hbm", {1}}});
+  CHECK_THROWS_WITH(tiers_in("[[tier]]\nname = 'a'\nnodes = [1]\nName = 'b'"),
+                    Contains("file:4: 'name' is spelt in two ways"));
+}
