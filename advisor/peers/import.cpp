@@ -125,8 +125,8 @@ std::vector<Matches> match_all(const Locations& locations, std::span<const Whole
     return all;
   };
   if (locations.are_raw) return in_form(Matcher::Form::raw);
-  const std::vector<Matches> by_call = in_form(Matcher::Form::line_of_call);
-  const std::vector<Matches> by_return = in_form(Matcher::Form::line_of_return);
+  std::vector<Matches> by_call = in_form(Matcher::Form::line_of_call);
+  std::vector<Matches> by_return = in_form(Matcher::Form::line_of_return);
   const auto misses = [](const auto& all) { return std::ranges::count_if(all, &Matches::empty); };
   if (misses(by_return) >= misses(by_call)) return by_call;
   draft.remarks.emplace_back(
