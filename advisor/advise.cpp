@@ -8,15 +8,11 @@
 #include "advisor/report/formats.h"
 #include "base/parts.h"
 #include "base/shell.h"
+#include "base/variable.h"
 #include "plan/replace.h"
 
 namespace tierwise::advisor {
 namespace {
-
-std::string variable(const char* name, const char* fallback) {
-  const char* const value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : fallback;
-}
 
 // The loader finds a library by its bare name only in a system folder.
 std::string libplace_path() {
@@ -41,12 +37,12 @@ std::string variables_to_place_with(const Options& options, const Budget& budget
 
 void check_options(const Options& options) {
   Notes notes;
-  choose_budget(options.fast,
-                options.tiers.empty() ? variable("TIERWISE_TIERS", "") : options.tiers, notes);
+  choose_budget(options.fast, options.tiers.empty() ? variable("TIERWISE_TIERS") : options.tiers,
+                notes);
 }
 
 Output advise(Options options) {
-  if (options.tiers.empty()) options.tiers = variable("TIERWISE_TIERS", "");
+  if (options.tiers.empty()) options.tiers = variable("TIERWISE_TIERS");
   if (std::error_code absent;
       options.plan.empty() && std::filesystem::is_regular_file(options.refresh, absent)) {
     options.plan = options.refresh;

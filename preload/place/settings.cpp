@@ -9,6 +9,7 @@
 
 #include "base/parts.h"
 #include "base/unique_fd.h"
+#include "base/variable.h"
 #include "plan/toml_file.h"
 #include "preload/modules.h"
 #include "preload/spawn.h"
@@ -17,11 +18,6 @@ namespace tierwise::place {
 namespace {
 
 constexpr const char* name_tiers = "list the tiers in a file and set TIERWISE_TIERS";
-
-std::string variable(const char* name, const char* fallback = "") {
-  const char* const value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : fallback;
-}
 
 bool names_this_program(const std::vector<plan::Module>& modules, const std::string& plan_path) {
   const preload::Module& own = *preload::modules()[0];

@@ -8,6 +8,7 @@
 #include <initializer_list>
 #include <span>
 
+#include "base/variable.h"
 #include "preload/exclusive.h"
 #include "preload/warn.h"
 
@@ -16,15 +17,6 @@ namespace {
 
 using channel::Name;
 using channel::set_text;
-
-// An empty variable counts as unset.
-const char* variable(std::initializer_list<const char*> names, const char* otherwise = nullptr) {
-  for (const char* const name : names) {
-    const char* const value = secure_getenv(name);
-    if (value != nullptr && value[0] != '\0') return value;
-  }
-  return otherwise;
-}
 
 std::uint64_t hash_text(std::string_view text, std::uint64_t hash = 0xcbf29ce484222325) {
   for (const char letter : text) hash = (hash ^ static_cast<std::uint8_t>(letter)) * 0x100000001b3;
@@ -78,7 +70,7 @@ const char* value_of(std::string_view option, std::string_view command) {
 // MPICH's mpirun sets no id, but tells each host's proxy its own address. A later launch may have
 // the same, so the name has the proxy too, and advisor joins the hosts: see its launches.h.
 bool name_after_hydra(Name& name) {
-  if (variable({"MPI_LOCALNRANKS"}) == nullptr) return false;
+  if (variable("MPI_LOCALNRANKS", nullptr) == nullptr) return false;
   static std::array<char, 1024> buffer;
   Name proxy;
   for (pid_t process = getppid(); process > 0;) {
@@ -99,13 +91,13 @@ bool name_after_hydra(Name& name) {
 // Only ids of one launch will do. A job's id, or an interactive step's, would mix the commands
 // that are run one after another in it.
 bool name_after_launcher(Name& name) {
-  const char* const job = variable({"SLURM_JOB_ID"});
-  const char* const step = variable({"SLURM_STEP_ID"});
+  const char* const job = variable("SLURM_JOB_ID", nullptr);
+  const char* const step = variable("SLURM_STEP_ID", nullptr);
   constexpr unsigned long first_special_step = 0xfffffff0;
-  if (const char* const launch = variable({"PMIX_NAMESPACE", "I_MPI_HYDRA_UUID"})) {
+  if (const char* const launch = first_variable({"PMIX_NAMESPACE", "I_MPI_HYDRA_UUID"}, nullptr)) {
     set_text(name, launch);
   } else if (!name_after_hydra(name) && job != nullptr && step != nullptr &&
-             variable({"SLURM_PTY_PORT"}) == nullptr &&
+             variable("SLURM_PTY_PORT", nullptr) == nullptr &&
              std::strtoul(step, nullptr, 10) < first_special_step) {
     std::snprintf(name.data(), name.size(), "slurm-%s-%s", job, step);
   }
@@ -154,16 +146,14 @@ UniqueFd connect_to(const sockaddr_un& address) noexcept {
 }
 
 bool identify_run(Run& run) noexcept {
-  const char* const folder = variable({"TIERWISE_TRACE"}, "tierwise-trace");
+  const char* const folder = variable("TIERWISE_TRACE", "tierwise-trace");
   if (!make_absolute(folder, run.folder)) {
     warn("not tracing: cannot locate the trace folder: %m; set TIERWISE_TRACE to an absolute path");
     return false;
   }
-  set_text(run.source, variable({"TIERWISE_SOURCE"}, "auto"));
-  set_text(
-      run.rank,
-      variable({"PMIX_RANK", "PMI_RANK", "PMI_ID", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"}, ""));
-  set_text(run.name, variable({"TIERWISE_RUN"}, ""));
+  set_text(run.source, variable("TIERWISE_SOURCE", "auto"));
+  set_text(run.rank, launchers_rank());
+  set_text(run.name, variable("TIERWISE_RUN", ""));
   const bool named = run.name[0] != '\0' || name_after_launcher(run.name);
   run.settings = hash_text(folder, hash_text(run.name.data()));
   run.is_up = find_traced_ancestor(run);

@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/variable.h"
 #include "cli/process.h"
 
 namespace tierwise::cli {
@@ -17,15 +18,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string value_of(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 // The file that execvp will run, or nothing.
 fs::path find_program(const std::string& program) {
   if (program.find('/') != std::string::npos) return program;
-  std::istringstream folders(value_of("PATH"));
+  std::istringstream folders(variable("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {
     fs::path path = fs::path(folder) / program;
     std::error_code ignored;
@@ -81,7 +77,7 @@ std::string preloading(Part library) {
     throw Error("cannot preload " + path + ": LD_PRELOAD splits paths at spaces and colons",
                 "move Tierwise to a path without them");
   }
-  const std::string others = value_of("LD_PRELOAD");
+  const std::string others = variable("LD_PRELOAD");
   return others.empty() ? path : path + ":" + others;
 }
 
@@ -92,7 +88,7 @@ void set_variable(const char* name, const std::string& value) {
 }
 
 fs::path set_path_variable(const char* name, const std::string& option, const char* fallback) {
-  fs::path path = option.empty() ? value_of(name) : option;
+  fs::path path = option.empty() ? variable(name) : option;
   if (path.empty()) path = fallback;
   // In a folder that has been removed, the library reports what it cannot open.
   std::error_code error;

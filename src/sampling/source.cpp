@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/variable.h"
 #include "sampling/amd.h"
 #include "sampling/idle_source.h"
 #include "sampling/intel.h"
@@ -33,11 +34,6 @@ std::string tidy(std::string_view text) {
   return tidied;
 }
 
-std::string variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return tidy(value == nullptr ? "" : value);
-}
-
 std::uint64_t parse_period(const std::string& text) {
   if (text.empty()) return 0;
   std::uint32_t period = 0;
@@ -49,8 +45,8 @@ std::uint64_t parse_period(const std::string& text) {
 
 // What the user asked of the sources that count events.
 struct Wishes {
-  std::string event = variable("TIERWISE_EVENT");
-  std::uint64_t period = parse_period(variable("TIERWISE_PERIOD"));
+  std::string event = tidy(variable("TIERWISE_EVENT"));
+  std::uint64_t period = parse_period(tidy(variable("TIERWISE_PERIOD")));
 };
 
 void require_perf() {
