@@ -93,9 +93,12 @@ bool wants_size_filter(const plan::Plan& plan) {
 }  // namespace
 
 std::optional<Settings> read_settings() {
-  const std::string path = variable("TIERWISE_PLAN", "tierwise.plan");
-  const std::string text =
-      plan::read_file(path, "make a plan with advisor, or set TIERWISE_PLAN to one");
+  const std::string named = variable("TIERWISE_PLAN");
+  const std::string path = named.empty() ? "tierwise.plan" : named;
+  // `tierwise run` names the default plan too, as the command may change folder.
+  const bool is_default = named.empty() || named == variable("TIERWISE_DEFAULT_PLAN");
+  const std::string text = (is_default ? plan::read_own_file : plan::read_file)(
+      path, "make a plan with advisor, or set TIERWISE_PLAN to one");
   if (!names_this_program(plan::parse_modules(text, path), path)) return std::nullopt;
 
   plan::Plan plan = plan::parse_plan(text, path);

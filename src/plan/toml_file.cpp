@@ -1,6 +1,7 @@
 #include "plan/toml_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -37,6 +38,24 @@ char lower(char letter) {
 
 bool spells(std::string_view written, std::string_view key) {
   return std::ranges::equal(written, key, {}, lower);
+}
+
+UniqueFd open_to_read(const std::string& path, int flags, const std::string& remedy) {
+  UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | flags));
+  if (!file) throw Error(with_errno("cannot open " + path), remedy);
+  return file;
+}
+
+std::string read_all(const UniqueFd& file, const std::string& path, const std::string& remedy) {
+  std::string text;
+  std::array<char, 4 * KiB> buffer{};
+  while (text.size() <= max_file_size) {
+    const ssize_t count = TEMP_FAILURE_RETRY(read(file.get(), buffer.data(), buffer.size()));
+    if (count < 0) throw Error(with_errno("cannot read " + path), remedy);
+    if (count == 0) break;
+    text.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  return text;
 }
 
 }  // namespace
@@ -181,17 +200,20 @@ TomlFile::TomlFile(std::string_view text, std::string file_name)
 }
 
 std::string read_file(const std::string& path, const std::string& remedy) {
-  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) throw Error(with_errno("cannot open " + path), remedy);
-  std::string text;
-  std::array<char, 4 * KiB> buffer{};
-  while (text.size() <= max_file_size) {
-    const ssize_t count = TEMP_FAILURE_RETRY(read(file.get(), buffer.data(), buffer.size()));
-    if (count < 0) throw Error(with_errno("cannot read " + path), remedy);
-    if (count == 0) break;
-    text.append(buffer.data(), static_cast<std::size_t>(count));
+  return read_all(open_to_read(path, 0, remedy), path, remedy);
+}
+
+std::string read_own_file(const std::string& path, const std::string& remedy) {
+  // Opening a pipe would wait for its writer.
+  const UniqueFd file = open_to_read(path, O_NONBLOCK | O_NOCTTY, remedy);
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
+    throw Error(path + " is not a regular file", remedy);
   }
-  return text;
+  if (status.st_uid != geteuid() && status.st_uid != 0) {
+    throw Error(path + " belongs to another user, so it is not used by default", remedy);
+  }
+  return read_all(file, path, remedy);
 }
 
 void check_size(std::string_view text, const std::string& file_name) {

@@ -63,6 +63,9 @@ class TomlFile {
 
 // The contents of a plan or tiers file. Throws Error, which ends in `remedy` if it cannot be read.
 std::string read_file(const std::string& path, const std::string& remedy);
+// The same for a file that nobody named. Anyone may have left it in a shared folder, so it must be
+// a regular file of this user's or of root's.
+std::string read_own_file(const std::string& path, const std::string& remedy);
 // Throws Error if read_file stopped at the limit.
 void check_size(std::string_view text, const std::string& file_name);
 

@@ -68,6 +68,40 @@ test_bad_input_gets_one_line_and_the_program_runs_on() {
   declines 'TIERWISE_SIZE_FILTER' TIERWISE_SIZE_FILTER=maybe
 }
 
+test_a_plan_that_nobody_named_must_be_the_users_or_roots() {
+  set_up
+  needs hugepages
+  mv tierwise.plan kept.plan
+  mkfifo tierwise.plan
+  declines 'tierwise.plan is not a regular file'
+  mv kept.plan tierwise.plan
+  { ((EUID == 0)) && chown 12345 tierwise.plan; } || skip "only root can give a file away"
+  declines 'tierwise.plan belongs to another user'
+  expect_status 0 "$TIERWISE" run -- ./blocks 8192
+  expect_lines stderr 1
+  expect_match stderr 'belongs to another user'
+  placed TIERWISE_PLAN=tierwise.plan ./blocks 8192
+  expect_json stdout '.advised >= 8192'
+}
+
+# The loader ignores LD_PRELOAD there, so the program is linked to the library.
+a_set_gid_program_ignores_every_variable_of() {
+  local library=$BUILD/preload/$1/lib$1.so
+  compile placing/blocks.c -Wl,--no-as-needed "$library"
+  plan_for blocks
+  export TIERWISE_STATS=written TIERWISE_TRACE=written TIERWISE_SOURCE=none
+  expect_status 0 ./blocks 8192
+  [[ -e written || -s stderr ]]
+  cp "$(type -P id)" id
+  { chgrp 12345 blocks id && chmod g+s blocks id && [[ $(./id -g) == 12345 ]]; } 2>/dev/null ||
+    skip "no set-gid program can be made here"
+  TIERWISE_STATS=secret TIERWISE_TRACE=secret expect_status 0 ./blocks 8192
+  expect_lines stderr 0
+  expect_json stdout '.advised == 0'
+  [[ ! -e secret && ! -e tierwise-trace ]]
+}
+for_each a_set_gid_program_ignores_every_variable_of place trace
+
 test_what_the_machine_forbids_is_said_once() {
   set_up
   needs hugepages
