@@ -86,6 +86,9 @@ class Merger {
     profile_.modules = catalog_.modules();
     profile_.peak = peak_on_a_host(heaps_).load;
     profile_.processes = lifetimes_.size();
+    for (const auto& [executable, all] : by_executable_) {
+      profile_.processes_on_a_host[executable] = peak_on_a_host(all).processes;
+    }
     profile_.odd_ranks = ranks_.odd();
     note_odd_ranks(profile_.odd_ranks, notes);
     return std::move(profile_);
@@ -142,6 +145,7 @@ class Merger {
     const auto host = hosts_.try_emplace({header.run, header.host}, hosts_.size()).first;
     lifetimes_.push_back({host->second, header.start_time, process.end_time});
     heaps_.push_back({&lifetimes_.back(), process.peak});
+    by_executable_[process.executable].push_back({&lifetimes_.back(), {1, 1, 1}});
     hooks_bypassed_ |= process.hooks_bypassed;
     if (process.residence.resident.anonymous_bytes > profile_.residence.resident.anonymous_bytes) {
       profile_.residence = process.residence;
@@ -219,6 +223,7 @@ class Merger {
   bool hooks_bypassed_ = false;
   std::map<std::filesystem::path, std::vector<Fork>> forks_;  // of the traces not yet replayed
   std::map<std::pair<std::string, std::string>, std::uint32_t> hosts_;
+  std::map<ModuleId, std::vector<Holding>> by_executable_;   // each process holds one byte
   std::map<std::filesystem::path, Nanoseconds> last_heirs_;  // when their descendants end
   std::deque<Lifetime> lifetimes_;
   std::vector<Holding> heaps_;

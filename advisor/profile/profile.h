@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -43,6 +44,7 @@ struct Object {
 struct Profile {
   trace::Process first;  // the one that the user started
   std::size_t processes = 0;
+  std::map<ModuleId, std::uint32_t> processes_on_a_host;  // at once, by executable
   std::vector<OddRank> odd_ranks;
   std::vector<Module> modules;
   std::vector<Object> objects;  // the costliest first, then the largest

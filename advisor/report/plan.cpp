@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <utility>
 
 #include "advisor/refresh/sources.h"
 #include "advisor/report/formats.h"
@@ -18,7 +19,10 @@ class PlanBuilder {
     const Object& object = *row.object;
     for (const ModuleId executable : object.executables) {
       const ModuleId number = number_of(executable);
-      plan_.modules[raw(number)].executable = true;
+      if (std::exchange(plan_.modules[raw(number)].executable, true)) continue;
+      const auto counted = profile_.processes_on_a_host.find(executable);
+      if (counted != profile_.processes_on_a_host.end()) processes_ += counted->second;
+      plan_.processes = std::max(processes_, 1U);
     }
     plan::Site site{
         .name = printable(row.name.full()),
@@ -54,6 +58,7 @@ class PlanBuilder {
 
   const Profile& profile_;
   std::map<ModuleId, ModuleId> numbers_;
+  std::uint32_t processes_ = 0;
   plan::Plan plan_;
 };
 

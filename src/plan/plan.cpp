@@ -252,8 +252,8 @@ Plan parse_plan(std::string_view text, const std::string& file_name) {
   const TomlFile file(without_sources(text), file_name);
   const Value root = file.root();
   check_version(root);
-  root.allow_only(
-      {"version", "unseen", "size_filter", "pack_small", "modules", "budget", "planned", "site"});
+  root.allow_only({"version", "unseen", "size_filter", "pack_small", "processes", "modules",
+                   "budget", "planned", "site"});
 
   Plan plan{.modules = read_modules(root.at("modules"))};
   if (const auto unseen = root.find("unseen")) {
@@ -262,6 +262,7 @@ Plan parse_plan(std::string_view text, const std::string& file_name) {
   }
   if (const auto filter = root.find("size_filter")) plan.size_filter = filter->flag();
   if (const auto pack = root.find("pack_small")) plan.pack_small = pack->flag();
+  if (const auto processes = root.find("processes")) plan.processes = processes->number(1);
   read_budgets(root, plan);
   if (const auto sites = root.find("site")) {
     for (const Value& site : sites->items()) plan.sites.push_back(read_site(site, plan));
@@ -310,6 +311,10 @@ std::string format_plan(const Plan& plan) {
   text += "  # skip requests far below a site's min_size\n";
   text += plan.pack_small ? "pack_small = true" : "pack_small = false";
   text += "  # place blocks under 4 KiB too\n";
+  if (plan.processes > 1) {
+    text +=
+        "processes = " + std::to_string(plan.processes) + "  # at once on one host, in the trace\n";
+  }
   text += "\n# A frame is MODULE:ADDRESS, with modules numbered as here.\nmodules = [\n";
   for (std::size_t number = 0; const Module& module : plan.modules) {
     text += "  { name = " + toml_string(module.name);

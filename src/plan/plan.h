@@ -75,7 +75,8 @@ struct Plan {
   std::vector<Budget> budgets;  // the slowest tier needs none
   std::string unseen{slow};     // the tier of sites that the plan does not list
   bool size_filter = true;
-  bool pack_small = true;  // whether blocks under 4 KiB are placed
+  bool pack_small = true;       // whether blocks under 4 KiB are placed
+  std::uint32_t processes = 1;  // of its executables, that ran on one host at the same time
   std::vector<Site> sites;
   // Where a parsed plan first names each tier: only the machine can tell whether it exists.
   std::map<std::string, std::size_t> tier_lines;

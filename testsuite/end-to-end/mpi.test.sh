@@ -23,6 +23,7 @@ plan_and_place() {
     .max_size == 8 * 1048576'
   expect_json report.json '[.ranks_that_differ[] | select(.in == "memory") | .rank] == ["2"]'
   "$ADVISOR" --fast 34M >report
+  expect_match tierwise.plan '^processes = 4  #'
   expect_match report 'rank 2 \(on .*\) differs: it holds 2[0-9]{2} MiB'
 
   expect_status 0 launch -n 4 -genv LD_PRELOAD "$LIBPLACE" -genv TIERWISE_STATS stats ./ranks
