@@ -13,6 +13,9 @@ namespace {
 
 constexpr double tolerance = 1e-6;
 constexpr double close_enough = 0.002;  // of the bound
+// Pieces of equal size often have equal counts of samples. A long step passes none that tie, so
+// later ones count up to this much less.
+constexpr double tie_break = 1e-4;
 // Relaxations times their columns.
 constexpr std::size_t search_effort = 200'000;
 
@@ -42,7 +45,9 @@ class Solver::Programme {
     double largest_gain = 0;
     for (const Column& column : columns_) largest_gain = std::max(largest_gain, column.gain);
     for (std::size_t index = 0; index < columns_.size(); ++index) {
-      glp_set_obj_coef(problem_.get(), number(index), 1000 * columns_[index].gain / largest_gain);
+      const double place = static_cast<double>(index) / static_cast<double>(columns_.size());
+      glp_set_obj_coef(problem_.get(), number(index),
+                       1000 * (1 - (tie_break * place)) * columns_[index].gain / largest_gain);
     }
   }
 
