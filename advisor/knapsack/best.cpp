@@ -14,6 +14,10 @@ constexpr std::size_t most_singles = 200;
 constexpr double digits = 1e6;
 // A quota that gains less of what the solver counted on is worth solving again.
 constexpr double least_yield = 0.9;
+// Data is nearly cold below this part of the average cost per byte.
+constexpr double cold_density = 0.1;
+// Many doubtful gains make a sure one, so no more of the memory cost is given up.
+constexpr double most_spared = 0.005;
 
 double bytes_of(const Candidate& candidate) {
   return static_cast<double>(candidate.object->reservation());
@@ -176,6 +180,40 @@ std::vector<Planner::Split> Planner::splits_of(const Solution& solution) const {
   return splits;
 }
 
+// Takes back the room of nearly cold ranges that gain no more than their sampling error, and of
+// cuts too thin to hold one sample. The coldest go first.
+void Planner::spare_what_gains_nothing(std::vector<Split>& splits) const {
+  // Then even cold data is placed to make room in the default memory.
+  if (problem_.memory.demotes()) return;
+  struct Doubt {
+    double density;
+    double share;
+    std::span<double> parts;
+  };
+  std::vector<Doubt> doubts;
+  const auto peak = static_cast<double>(problem_.profile.peak.footprint);
+  for (std::size_t index = 0; index < splits.size(); ++index) {
+    const Candidate& candidate = problem_.candidates[index];
+    for (std::size_t at = 0; at < candidate.ranges.size(); ++at) {
+      const Range& range = candidate.ranges[at];
+      const std::span parts = std::span(splits[index]).subspan(at * tiers_, tiers_);
+      const double placed = std::reduce(parts.begin(), parts.end());
+      const double density = candidate.share * range.density() * peak / bytes_of(candidate);
+      const double samples = candidate.object->cost.effective_samples() * range.cost;
+      const bool is_noise = density < cold_density && placed * std::sqrt(samples) <= errors_in_95;
+      const bool is_sliver = placed < 1 && placed * samples < 1;
+      if (placed > 0 && (is_noise || is_sliver))
+        doubts.push_back({density, placed * candidate.share * range.cost, parts});
+    }
+  }
+  std::ranges::stable_sort(doubts, {}, &Doubt::density);
+  for (double spared = 0; const Doubt& doubt : doubts) {
+    if (spared + doubt.share > most_spared) continue;
+    spared += doubt.share;
+    std::ranges::fill(doubt.parts, 0);
+  }
+}
+
 bool Planner::allot(const Candidate& candidate, const Split& split,
                     std::vector<Allotment>& allotments) {
   std::vector<double> gains(tiers_);
@@ -231,7 +269,8 @@ std::vector<Allotment> Planner::plan(std::span<const std::uint64_t> capacities) 
 std::vector<Allotment> Planner::fit(std::span<const std::uint64_t> capacities) {
   std::vector<std::uint64_t> offered(capacities.begin(), capacities.end());
   for (unsigned overflows = 0;;) {
-    const std::vector<Split> splits = splits_of(solver_->solve(offered));
+    std::vector<Split> splits = splits_of(solver_->solve(offered));
+    spare_what_gains_nothing(splits);
     std::vector<Allotment> allotments;
     bool can_be_said = true;
     for (std::size_t index = 0; index < splits.size(); ++index) {

@@ -33,6 +33,7 @@ class Planner {
   void make_pieces();
   [[nodiscard]] Piece piece_of(const Candidate& candidate, const Range& range) const;
   [[nodiscard]] std::vector<Split> splits_of(const Solution& solution) const;
+  void spare_what_gains_nothing(std::vector<Split>& splits) const;
   // Returns false, and bars a tier, if the candidate is in more than the two that a plan can name.
   bool allot(const Candidate& candidate, const Split& split, std::vector<Allotment>& allotments);
 

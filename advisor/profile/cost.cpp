@@ -37,12 +37,12 @@ double weight_of(const Items& items) {
 
 void Tally::add(const trace::Sample& sample, bool is_placeable) {
   const auto amount = static_cast<double>(sample.weight);
-  *this += {.samples = 1,
-            .weight = amount,
-            .squares = amount * amount,
-            .placeable = is_placeable ? amount : 0,
-            .dependent = sample.dependent ? amount : 0,
-            .stores = sample.access == trace::Access::store ? amount : 0};
+  ++samples;
+  weight += amount;
+  squares += amount * amount;
+  if (is_placeable) placeable += amount;
+  if (sample.dependent) dependent += amount;
+  if (sample.access == trace::Access::store) stores += amount;
 }
 
 void Tally::operator+=(const Tally& other) {
@@ -72,8 +72,8 @@ Share share_of(const Tally& part, const Tally& whole) {
   if (whole.weight <= 0) return {};
   const double p = part.weight / whole.weight;
   const double others = std::max(0.0, whole.squares - part.squares);
-  return {p,
-          1.96 * std::sqrt(((1 - p) * (1 - p) * part.squares) + (p * p * others)) / whole.weight};
+  return {p, errors_in_95 * std::sqrt(((1 - p) * (1 - p) * part.squares) + (p * p * others)) /
+                 whole.weight};
 }
 
 void Accesses::add(const trace::Sample& sample, bool is_placeable, const Block& block) {

@@ -32,6 +32,9 @@ struct Tally {
   [[nodiscard]] double effective_samples() const;
 };
 
+// Half of a 95% confidence interval, in standard errors.
+inline constexpr double errors_in_95 = 1.96;
+
 struct Share {
   double value = 0;
   double error = 0;  // half the width of its 95% confidence interval
