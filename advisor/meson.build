@@ -18,6 +18,8 @@ advisor_steps = declare_dependency(
     'profile/division.cpp', 'profile/mappings.cpp', 'profile/sites.cpp', 'profile/small_blocks.cpp',
     'profile/moments.cpp', 'profile/sharing.cpp', 'profile/spread.cpp', 'profile/statics.cpp',
     'report/advice.cpp', 'report/csv.cpp', 'report/json.cpp', 'report/plan.cpp', 'report/text.cpp',
+    # Replay updates small structs field by field, and a wide load of those waits for the stores.
+    cpp_args: '-fno-tree-slp-vectorize',
     dependencies: advisor_needs))
 
 advisor = executable('advisor', 'main.cpp',

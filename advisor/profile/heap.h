@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <vector>
@@ -26,9 +27,17 @@ class Heap {
   // Whether an address in no block is in a block's header, or among small blocks.
   bool surrounds(std::uint64_t address);
 
+  [[gnu::always_inline]] void prefetch_page(std::uint64_t address) {
+    small_.prefetch_page(address);
+  }
+  [[gnu::always_inline]] void prefetch_entries(std::uint64_t address) {
+    small_.prefetch_entries(address);
+  }
+
  private:
   SmallBlocks small_;
-  std::map<std::uint64_t, Block> large_;  // by address
+  std::pmr::unsynchronized_pool_resource pool_;        // keeps the nodes on few pages
+  std::pmr::map<std::uint64_t, Block> large_{&pool_};  // by address
   std::vector<Block> ended_;
 };
 

@@ -5,9 +5,7 @@
 namespace tierwise::advisor {
 
 SmallBlocks::Page::iterator SmallBlocks::first_from(Page& page, std::uint64_t offset) {
-  // Blocks lie about evenly in a page, so a guess touches fewer cache lines than bisection does.
-  auto entry = page.begin() +
-               static_cast<std::ptrdiff_t>(page.size() * std::min(offset, page_size) / page_size);
+  auto entry = page.begin() + static_cast<std::ptrdiff_t>(guess_in(page, offset));
   while (entry != page.end() && entry->offset < offset) ++entry;
   while (entry != page.begin() && std::prev(entry)->offset >= offset) --entry;
   return entry;
@@ -15,7 +13,7 @@ SmallBlocks::Page::iterator SmallBlocks::first_from(Page& page, std::uint64_t of
 
 void SmallBlocks::make_current(Regions::iterator region) {
   if (current_ != region && current_ != regions_.end() && current_->second.blocks == 0) {
-    recent(current_->first) = regions_.end();
+    recent(current_->first) = {};
     regions_.erase(current_);
   }
   current_ = region;
@@ -24,10 +22,13 @@ void SmallBlocks::make_current(Regions::iterator region) {
 SmallBlocks::Region* SmallBlocks::region_at(std::uint64_t address) {
   const std::uint64_t start = round_down(address, region_size);
   if (current_ == regions_.end() || current_->first != start) {
-    Regions::iterator& region = recent(start);
-    if (region == regions_.end() || region->first != start) region = regions_.find(start);
-    if (region == regions_.end()) return nullptr;
-    make_current(region);
+    Recent& known = recent(start);
+    if (known.start != start) {
+      const auto region = regions_.find(start);
+      if (region == regions_.end()) return nullptr;
+      known = {start, region};
+    }
+    make_current(known.region);
   }
   return &current_->second;
 }
@@ -62,8 +63,6 @@ void SmallBlocks::remove(std::uint64_t address, std::vector<Block>& ended) {
   Region* const region = region_at(address);
   if (region == nullptr) return;
   Page& page = region->page_at(address);
-  // Erasing moves the rest, so have it on its way during the search.
-  for (std::size_t at = 0; at < page.size(); at += 8) __builtin_prefetch(&page[at], 1);
   const auto entry = first_from(page, address % page_size);
   if (entry == page.end() || entry->offset != address % page_size) return;
   ended.push_back(entry->in_page_of(address));

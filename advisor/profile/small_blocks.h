@@ -14,7 +14,7 @@ namespace tierwise::advisor {
 
 class SmallBlocks {
  public:
-  SmallBlocks() { recent_.fill(regions_.end()); }
+  SmallBlocks() = default;
   SmallBlocks(const SmallBlocks&) = delete;
   SmallBlocks& operator=(const SmallBlocks&) = delete;
 
@@ -29,6 +29,25 @@ class SmallBlocks {
   bool has_any_near(std::uint64_t address) {
     const Region* const region = region_at(address);
     return region != nullptr && region->blocks > 0;
+  }
+
+  // Hints of a coming call for `address`. The second reads what the first fetches. Inlined, as gcc
+  // drops a call that does nothing but prefetch.
+  [[gnu::always_inline]] void prefetch_page(std::uint64_t address) {
+    if (Region* const region = recent_region(address)) {
+      __builtin_prefetch(&region->blocks);
+      __builtin_prefetch(&region->page_at(address));
+    }
+  }
+  [[gnu::always_inline]] void prefetch_entries(std::uint64_t address) {
+    Region* const region = recent_region(address);
+    if (region == nullptr) return;
+    const Page& page = region->page_at(address);
+    // Inserting and erasing move all that follow.
+    const std::size_t guess = guess_in(page, address % page_size);
+    for (std::size_t at = guess - std::min(guess, per_line / 2); at < page.size(); at += per_line)
+      __builtin_prefetch(&page[at]);
+    if (!page.empty()) __builtin_prefetch(&page.back());
   }
 
  private:
@@ -51,6 +70,7 @@ class SmallBlocks {
     }
   };
   using Page = std::vector<Entry>;
+  static constexpr std::size_t per_line = 64 / sizeof(Entry);
 
   struct Region {
     std::size_t blocks = 0;
@@ -60,18 +80,29 @@ class SmallBlocks {
   };
   using Regions = std::map<std::uint64_t, Region>;  // by first address
 
+  struct Recent {
+    std::uint64_t start = 1;  // of no region
+    Regions::iterator region;
+  };
+
+  // Blocks lie about evenly in a page, so a guess touches fewer cache lines than bisection does.
+  static std::size_t guess_in(const Page& page, std::uint64_t offset) {
+    return page.size() * std::min(offset, page_size) / page_size;
+  }
   static Page::iterator first_from(Page& page, std::uint64_t offset);
 
   Region* region_at(std::uint64_t address);
   void make_current(Regions::iterator region);
 
-  Regions::iterator& recent(std::uint64_t start) {
-    return recent_[start / region_size % recent_.size()];
+  Recent& recent(std::uint64_t address) { return recent_[address / region_size % recent_.size()]; }
+  Region* recent_region(std::uint64_t address) {
+    const auto& [start, region] = recent(address);
+    return start == round_down(address, region_size) ? &region->second : nullptr;
   }
 
   Regions regions_;
   // Spares frees in random order a walk down the map.
-  std::array<Regions::iterator, 4096> recent_;
+  std::array<Recent, 4096> recent_;
   // The region last used. Only it may be empty, so a block that comes and goes does not rebuild it.
   Regions::iterator current_ = regions_.end();
 };

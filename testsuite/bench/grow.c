@@ -1,4 +1,5 @@
-// grow COUNT: builds a list of small blocks from four sites, and prints the seconds for each.
+// grow COUNT [free]: builds a list of small blocks from four sites, and prints the seconds for
+// each. With `free`, it then frees them.
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@ static void* volatile head;
   } while (0)
 
 int main(int argc, char** argv) {
-  const long count = argc == 2 ? atol(argv[1]) : 0;
+  const long count = argc >= 2 ? atol(argv[1]) : 0;
   unsigned state = 1;
   const double start = seconds_now();
   // In no order and of uneven sizes, so that the trace cannot be packed to nothing.
@@ -36,4 +37,9 @@ int main(int argc, char** argv) {
     }
   }
   if (count > 0) printf("block=%.12f\n", (seconds_now() - start) / (double)count);
+  while (argc == 3 && head) {
+    void** block = head;
+    head = *block;
+    free(block);
+  }
 }
