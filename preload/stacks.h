@@ -76,7 +76,7 @@ struct Branch {
 };
 
 inline constinit Table<const Branch> branches;
-inline constinit std::array<std::array<StackWord, 2>, raw(ObjectKind::allocator)> roots{};
+inline constinit std::array<std::array<StackWord, 2>, raw(ObjectKind::shared_mmap) + 1> roots{};
 
 // Follows the tree as far as it goes. `unknown` gets the fork that is missing, and the number of
 // words up to it.

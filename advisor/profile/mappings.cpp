@@ -31,7 +31,8 @@ void Mappings::cut(const Block& range) {
     if (old.block.end() > range.end()) {
       insert({{range.end(), old.block.end() - range.end(), old.block.site},
               old.state,
-              old.origin + (range.end() - old.block.address)});
+              old.origin + (range.end() - old.block.address),
+              old.shared});
     }
   }
 }

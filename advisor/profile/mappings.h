@@ -17,6 +17,7 @@ struct Mapping {
   Block block;
   State state = State::own;
   std::uint64_t origin = 0;  // where an inherited one lay in the parent
+  bool shared = false;       // children write to the same pages
 };
 
 // Tells `sites` of every piece that begins or ends.

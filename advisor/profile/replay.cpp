@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "advisor/profile/heap.h"
+#include "advisor/profile/lookahead.h"
 #include "advisor/profile/mappings.h"
 #include "advisor/profile/statics.h"
 
@@ -43,12 +44,11 @@ class Replay {
   }
 
   ProcessProfile run() {
-    const auto visit = [this](const auto& record) {
-      if (!options_.children.empty()) pass_forks_before(reader_.time());
+    read_ahead(reader_, heap_, [this](const auto& record, Nanoseconds time) {
+      if (!options_.children.empty()) pass_forks_before(time);
+      now_ = time;
       on(record);
-    };
-    while (reader_.next(visit)) {
-    }
+    });
     pass_forks_before(never);
     for (const auto& [sample, block, live] : childrens_samples_) charge(sample, block, live);
     return finish();
@@ -58,6 +58,7 @@ class Replay {
   struct Found {
     std::optional<Block> block;
     bool ask_parent = false;
+    bool shared = false;
   };
   struct Resize {
     std::uint64_t address = 0;
@@ -89,8 +90,10 @@ class Replay {
   void on(const trace::ModuleUnloaded& module) { statics_.unload(module.id); }
 
   void on(const trace::Site& site) {
-    if (raw(site.id) >= max_site_id || site.kind > ObjectKind::allocator) return;
-    Stack stack{.kind = site.kind, .frames = site.frames};
+    if (raw(site.id) >= max_site_id || site.kind > ObjectKind::shared_mmap) return;
+    const bool shared = site.kind == ObjectKind::shared_mmap;
+    if (shared) shared_ids_.insert(site.id);
+    Stack stack{.kind = shared ? ObjectKind::mmap : site.kind, .frames = site.frames};
     for (Frame& frame : stack.frames) frame.module = module_of(frame.module);
     if (raw(site.id) >= index_by_id_.size()) index_by_id_.resize(raw(site.id) + 1, no_site);
     index_by_id_[raw(site.id)] =
@@ -99,9 +102,11 @@ class Replay {
 
   void on(const trace::Allocated& allocated) {
     if (!range_at(allocated.address, allocated.size)) return;
-    const Block block =
-        sites_.request({raw(allocated.address), allocated.size, index_of(allocated.site)});
-    if (sites_.kind(block.site) != ObjectKind::heap) return map({block});
+    Block block{raw(allocated.address), allocated.size, index_of(allocated.site)};
+    sites_.request(block);
+    if (sites_.kind(block.site) != ObjectKind::heap) {
+      return map({.block = block, .shared = shared_ids_.contains(allocated.site)});
+    }
     begin(block);
     // The C library unmaps stacks, and maps large blocks, behind the hooks.
     if (block.size >= own_mapping_size) {
@@ -182,7 +187,7 @@ class Replay {
     }
     if (sample.access == trace::Access::none) return;
     if (sample.access == trace::Access::unknown) return result_.unattributed.no_address.add(sample);
-    Fork::Stray stray{.sample = sample, .time = reader_.time(), .process = options_.process};
+    Fork::Stray stray{.sample = sample, .time = now_, .process = options_.process};
     const Found found = look_up(stray);
     if (found.ask_parent) {
       result_.fork.strays.push_back(stray);
@@ -196,7 +201,8 @@ class Replay {
     std::uint64_t& address = stray.sample.address;
     if (const std::optional<Block> block = heap_.find(address)) return {block};
     const Mapping* const mapping = mappings_.find(address);
-    if (mapping != nullptr && mapping->state == Mapping::State::own) return {mapping->block};
+    if (mapping != nullptr && mapping->state == Mapping::State::own)
+      return {.block = mapping->block, .shared = mapping->shared};
     if (mapping != nullptr && mapping->state == Mapping::State::inherited) {
       // It may have grown since, so only its start is sure to be in the parent's.
       address = mapping->origin;
@@ -239,7 +245,7 @@ class Replay {
   std::span<const Block> release(std::uint64_t address) {
     const std::span<const Block> ended = heap_.remove(address);
     end(ended);
-    if (ended.empty() && options_.has_parent) result_.fork.freed.emplace(address, reader_.time());
+    if (ended.empty() && options_.has_parent) result_.fork.freed.emplace(address, now_);
     return ended;
   }
 
@@ -256,8 +262,10 @@ class Replay {
     for (; !options_.children.empty() && options_.children.back().time < time;
          options_.children.pop_back()) {
       const Fork& fork = options_.children.back();
+      result_.fork.file_bytes += fork.file_bytes;
+      bool shares = false;
       for (Fork::Stray stray : fork.strays) {
-        auto [block, ask_parent] = look_up(stray);
+        auto [block, ask_parent, shared] = look_up(stray);
         if (ask_parent) {
           passed_on_.push_back({stray.sample, fork.time, stray.in_heap, stray.process});
           continue;
@@ -265,10 +273,15 @@ class Replay {
         const auto freed = block ? fork.freed.find(block->address) : fork.freed.end();
         if (freed != fork.freed.end() && freed->second < stray.time) block.reset();
         childrens_samples_.emplace_back(stray.sample, block, live_beside(block));
-        if (block && stray.sample.access == trace::Access::store) {
+        if (!block) continue;
+        if (shared) {
+          shares = true;
+          sites_.note_shared(block->site);
+        } else if (stray.sample.access == trace::Access::store) {
           result_.copies[stray.process].insert(sites_.catalog_id(block->site));
         }
       }
+      if (shares) resident_in_children_ += fork.file_bytes;
     }
   }
 
@@ -290,14 +303,18 @@ class Replay {
     if (raw(id) < index_by_id_.size() && index_by_id_[raw(id)] != no_site) [[likely]] {
       return index_by_id_[raw(id)];
     }
-    return index_of(Stack{});
+    return index_without_stack();
   }
+  [[gnu::cold, gnu::noinline]] std::uint32_t index_without_stack() { return index_of(Stack{}); }
 
   ProcessProfile finish() {
     if (options_.cost.value_or(result_.source.cost) == trace::Cost::stall_time) {
       sites_.discount_cached(unknown_, reader_.process().private_cache_size);
     }
-    for (SiteUse& use : sites_.finish(most_resident_)) {
+    result_.fork.file_bytes += most_resident_.file_bytes;
+    trace::Resident resident = most_resident_;
+    resident.file_bytes += resident_in_children_;
+    for (SiteUse& use : sites_.finish(resident)) {
       if (catalog_.stack(use.site).kind == ObjectKind::allocator) {
         result_.unattributed.allocator = use.cost;
       } else {
@@ -317,9 +334,11 @@ class Replay {
   JoinedReader& reader_;
   Catalog& catalog_;
   ReplayOptions options_;  // children with the next fork last
+  Nanoseconds now_ = 0;    // the reader is ahead of it
 
   std::unordered_map<ModuleId, ModuleId> modules_;
   std::vector<std::uint32_t> index_by_id_;
+  std::set<SiteId> shared_ids_;
   Sites sites_;
   Block allocator_;  // stands for all memory that an allocator keeps to itself
 
@@ -329,6 +348,7 @@ class Replay {
   std::deque<Resize> resizes_;                              // newest first
   std::map<std::uint64_t, std::optional<Mapping>> remaps_;  // by old address
   trace::Resident most_resident_;
+  std::uint64_t resident_in_children_ = 0;  // at most, of its shared mappings
 
   Accesses unknown_;
   // Kept apart until the end, because a change of source here does not void them.

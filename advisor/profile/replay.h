@@ -30,7 +30,8 @@ struct Fork {
   Nanoseconds time = 0;
   std::vector<Stray> strays;
   std::unordered_map<std::uint64_t, Nanoseconds>
-      freed;  // when the child let go of what it inherited
+      freed;                     // when the child let go of what it inherited
+  std::uint64_t file_bytes = 0;  // resident in it and its descendants; shared pages count there
 };
 
 // The samples on memory that no object bears.

@@ -46,7 +46,7 @@ std::uint32_t Sites::index_of(Stack stack) {
   return index;
 }
 
-Block Sites::request(Block block) {
+void Sites::request(Block& block) {
   Site& whole = sites_[block.site];
   if (block.size >= plan::numbered_size) block.number = ++whole.numbered;
   if (whole.subsets != nullptr) {
@@ -63,7 +63,6 @@ Block Sites::request(Block block) {
   site.vacated.size = 0;
   ++site.use.requests.count;
   note_resized(block);
-  return block;
 }
 
 void Sites::note_resized(const Block& block) {
@@ -73,17 +72,17 @@ void Sites::note_resized(const Block& block) {
 }
 
 void Sites::note_thinned(std::uint32_t site, std::uint64_t count, std::uint64_t max_size) {
-  const std::uint32_t part =
-      request({.size = std::min(max_size, large_size - 1), .site = site}).site;
-  sites_[part].use.requests += {.count = count - 1, .max_size = max_size, .thinned = count};
+  Block block{.size = std::min(max_size, large_size - 1), .site = site};
+  request(block);
+  sites_[block.site].use.requests += {.count = count - 1, .max_size = max_size, .thinned = count};
 }
 
-bool Sites::can_place(const Block& block) const {
+inline bool Sites::can_place(const Block& block) const {
   const Site& site = sites_[block.site];
   return site.placeable && (site.kind != ObjectKind::heap || block.large() || rules_.pack_small);
 }
 
-Load Sites::load_of(const Block& block) const {
+inline Load Sites::load_of(const Block& block) const {
   if (!can_place(block)) return {.bytes = block.size};
   const bool is_packed = kind(block.site) == ObjectKind::heap && !block.large();
   if (is_packed) return {block.size, block.size, plan::class_sizes[plan::class_of(block.size)]};
@@ -91,11 +90,11 @@ Load Sites::load_of(const Block& block) const {
           round_up(block.end(), page_size_) - round_down(block.address, page_size_)};
 }
 
-// The bytes of a block's first and last pages that other blocks of its site touch too. That matters
-// for blocks of a few pages.
+// The bytes of a large block's first and last pages that other blocks of its site touch too. That
+// matters for blocks of a few pages.
 std::uint64_t Sites::share_edges(const Block& block, bool begins) {
   Site& site = sites_[block.site];
-  if (!block.large() || block.size > 16 * page_size_ || site.kind != ObjectKind::heap) return 0;
+  if (block.size > 16 * page_size_ || site.kind != ObjectKind::heap) return 0;
   std::uint64_t shared = 0;
   const std::uint64_t first = block.address / page_size_;
   const std::uint64_t last = (block.end() - 1) / page_size_;
@@ -108,7 +107,7 @@ std::uint64_t Sites::share_edges(const Block& block, bool begins) {
   return shared;
 }
 
-Load* Sites::total_for(const Site& site) {
+inline Load* Sites::total_for(const Site& site) {
   if (!site.placeable) return nullptr;
   return site.kind == ObjectKind::mmap ? &mapped_ : &live_;
 }
@@ -120,7 +119,7 @@ void Sites::begin(const Block& block) {
     return;
   }
   Load load = load_of(block);
-  load.footprint -= share_edges(block, true);
+  if (block.large()) load.footprint -= share_edges(block, true);
   site.live += load;
   site.use.peak.raise_to(site.live);
   site.grain.large_blocks += static_cast<std::uint64_t>(block.large());
@@ -147,7 +146,7 @@ void Sites::end(const Block& block) {
     return;
   }
   Load load = load_of(block);
-  load.footprint -= share_edges(block, false);
+  if (block.large()) load.footprint -= share_edges(block, false);
   site.live -= load;
   site.vacated = block;
   site.grain.large_blocks -= static_cast<std::uint64_t>(block.large());
@@ -224,7 +223,7 @@ void Sites::weigh_moments(Site& site, std::span<const Moment> moments) const {
   if (use.peak.footprint == 0) return;
   use.live.assign(moments.size(), use.peak.footprint);
   // Stacks and statics hold their pages before samples find them.
-  if (site.kind != ObjectKind::heap && site.kind != ObjectKind::mmap) return;
+  if (site.shared || (site.kind != ObjectKind::heap && site.kind != ObjectKind::mmap)) return;
   const auto index = static_cast<std::size_t>(&site - sites_.data());
   for (std::size_t at = 0; at < moments.size(); ++at) {
     const std::uint64_t bytes = index < moments[at].size() ? moments[at][index] : 0;

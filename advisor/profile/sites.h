@@ -72,10 +72,12 @@ class Sites {
   std::uint32_t index_of(Stack stack);
   [[nodiscard]] ObjectKind kind(std::uint32_t site) const { return sites_[site].kind; }
 
-  // Counts a new block, and returns it numbered and with its subset's site.
-  Block request(Block block);
+  // Counts a new block, numbers it, and gives it its subset's site.
+  void request(Block& block);
   void note_resized(const Block& block);
   void note_thinned(std::uint32_t site, std::uint64_t count, std::uint64_t max_size);
+  // A child uses the very pages of a mapping, so they may outlast it here.
+  void note_shared(std::uint32_t site) { sites_[site].shared = true; }
 
   void begin(const Block& block);
   void end(const Block& block);
@@ -99,6 +101,7 @@ class Sites {
   struct Site {
     ObjectKind kind = ObjectKind::heap;
     bool placeable = true;
+    bool shared = false;
     std::uint32_t numbered = 0;
     Load live;
     Block vacated;  // the last to end, until another takes its room

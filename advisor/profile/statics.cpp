@@ -56,7 +56,8 @@ Block Statics::object_for(Loaded& loaded, const symbols::Static& data) {
                                                 .symbol = data.name(),
                                                 .is_section = data.is_section,
                                                 .read_only = !data.writable});
-    entry->second = sites_.request({loaded.bias + data.start, data.size, site});
+    entry->second = {loaded.bias + data.start, data.size, site};
+    sites_.request(entry->second);
     sites_.begin(entry->second);
   }
   return entry->second;

@@ -19,6 +19,11 @@ Range pages_at(const void* address, std::size_t size) {
   return {start, valid ? round_up(size, page) : 0};
 }
 
+ObjectKind kind_of(int flags) {
+  if ((flags & (MAP_ANONYMOUS | MAP_HUGETLB)) != MAP_ANONYMOUS) return ObjectKind::file;
+  return (flags & MAP_SHARED) != 0 ? ObjectKind::shared_mmap : ObjectKind::mmap;
+}
+
 // These calls take no lock of their own, so programs make them while other threads are stopped.
 bool may_observe() {
   if (!lock_is_stuck()) return true;
@@ -32,10 +37,8 @@ TIERWISE_HOOK void* mmap(void* address, std::size_t size, int protection, int fl
                          off_t offset) noexcept {
   prepare();
   void* const mapping = next.mmap(address, size, protection, flags, fd, offset);
-  const bool anonymous = (flags & (MAP_ANONYMOUS | MAP_HUGETLB)) == MAP_ANONYMOUS;
   if (mapping != MAP_FAILED && may_observe()) {
-    observer::mapped(anonymous ? ObjectKind::mmap : ObjectKind::file, pages_at(mapping, size),
-                     current_caller(), mapping == address);
+    observer::mapped(kind_of(flags), pages_at(mapping, size), current_caller(), mapping == address);
   }
   return mapping;
 }

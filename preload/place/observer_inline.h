@@ -120,8 +120,8 @@ inline bool keeps_books() noexcept { return place::books != nullptr && !busy; }
 
 inline void mapped(ObjectKind kind, Range range, Caller caller, bool at_chosen_address) noexcept {
   if (!keeps_books()) return;
-  const bool may_be_chosen = place::places_mappings && kind == ObjectKind::mmap;
-  place::note_mapped(range, may_be_chosen ? verdict_on(caller, {kind}) : Verdict::none,
+  const bool may_be_chosen = place::places_mappings && kind != ObjectKind::file;
+  place::note_mapped(range, may_be_chosen ? verdict_on(caller, {ObjectKind::mmap}) : Verdict::none,
                      may_be_chosen && at_chosen_address);
 }
 

@@ -21,6 +21,7 @@ enum class ObjectKind : std::uint8_t {
   static_data,  // not traced: advisor finds these in the modules' files
   file,         // a mapped file, or reserved huge pages: not placeable
   allocator,    // what an allocator mapped for itself: its blocks lie inside
+  shared_mmap,  // anonymous, and not copied by fork; plans and reports know it as `mmap`
 };
 
 // As plans and reports spell those that can be placed, by ObjectKind.

@@ -52,6 +52,14 @@ test_mappings_are_followed_through_every_change() {
   expect_printed_records
 }
 
+test_a_shared_mapping_is_told_from_a_private_one() {
+  compile corpus/fork_keeps_writes_private.c
+  expect_status 0 env LD_PRELOAD="$LIBTRACE" ./fork_keeps_writes_private
+  for trace in tierwise-trace/*.trace; do "$DUMP_TRACE" "$trace"; done >records
+  expect_match records '^mapped \S+ 4194304 shared '
+  expect_match records '^mapped \S+ 16777216 mmap '
+}
+
 test_stacks_lie_where_the_c_library_says() {
   play stacks
   expect_lines stdout 2

@@ -34,7 +34,7 @@ struct Printer {
     fmt::print("site{}\n", sites[site.id]);
   }
   void operator()(const Allocated& block) const {
-    constexpr std::array names{"heap", "mmap", "stack", "static", "file", "allocator"};
+    constexpr std::array names{"heap", "mmap", "stack", "static", "file", "allocator", "shared"};
     const ObjectKind kind = kinds.at(block.site);
     const std::string& frames = sites.at(block.site);
     if (kind == ObjectKind::heap) {

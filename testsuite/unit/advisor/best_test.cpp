@@ -85,6 +85,47 @@ TEST_CASE("of a skewed array the hot range is placed, and of an even one what fi
   CHECK(best.covered() == Approx(is_skewed ? 0.9125 : 0.125).margin(0.005));
 }
 
+TEST_CASE("spare room goes to no data whose gain is within its sampling error") {
+  const Scratch folder;
+  Trace(folder / "a.trace").array(1, 8 * MiB, 5000).array(2, 256 * MiB, 50).array(3, 4 * MiB, 2);
+  const Planned tight(folder, 40 * MiB);
+  CHECK(tight.plan.budgets.at(0).planned == 8 * MiB);
+  CHECK(tight.of(2).tier == "slow");
+  CHECK(tight.of(3).tier == "slow");
+
+  const Planned roomy(folder, 200 * MiB);
+  CHECK(roomy.of(2).parts.size() == 1);
+  CHECK(roomy.of(3).tier == "slow");
+  CHECK(Planned(folder, GiB).plan.budgets.at(0).planned == 264 * MiB);
+}
+
+TEST_CASE("a hot range is not padded with the rest of its array, if that has no samples") {
+  const Scratch folder;
+  {
+    Trace trace(folder / "a.trace");
+    sweep(trace.array(1, 256 * MiB, 0), home_of(1) + (128 * MiB), 32 * MiB, 1800);
+  }
+  const std::uint64_t fast = GENERATE(64U, 512U) * MiB;
+  CHECK(Planned(folder, fast).of(1).quota == Approx(32 * MiB).margin(16 * KiB));
+}
+
+TEST_CASE("a warm array is not cut for less than one sample") {
+  const Scratch folder;
+  Trace(folder / "a.trace").array(1, 64 * MiB, 800).array(2, 64 * MiB, 200);
+  CHECK(Planned(folder, (64 * MiB) + (128 * KiB)).of(2).tier == "slow");
+  CHECK(Planned(folder, 65 * MiB).of(2).tier == "fast");
+}
+
+TEST_CASE("many objects with a sample each are together worth their room") {
+  const Scratch folder;
+  {
+    Trace trace(folder / "a.trace");
+    trace.array(1, MiB, 2850);
+    for (std::uint32_t site = 2; site < 152; ++site) trace.array(site, MiB, 1);
+  }
+  CHECK(Planned(folder, GiB).covered() == Approx(0.995).margin(0.0005));
+}
+
 TEST_CASE("a range that the cache holds is not taken for a hot one") {
   const Scratch folder;
   {
@@ -229,6 +270,45 @@ TEST_CASE("children that write to an inherited block hold copies, beside the par
   CHECK(best.of(1).processes == (writes ? 3 : 1));
   CHECK(best.profile.peak.bytes == (writes ? 24 : 8) * MiB);
   if (writes) CHECK(best.plan.budgets.at(0).planned == 32 * MiB);
+}
+
+TEST_CASE("a shared mapping weighs once, however many children write to it") {
+  const Scratch folder;
+  const bool shared = GENERATE(true, false);
+  Trace(folder / "a.trace")
+      .site(1, {1}, shared ? ObjectKind::shared_mmap : ObjectKind::mmap)
+      .array(1, 12 * MiB, 0)
+      .write(trace::Unmapped{RuntimeAddress{home_of(1)}, 4 * MiB})
+      .at(4 * second);
+  for (const char* child : {"b.trace", "c.trace"}) {
+    Trace(folder / child, {.start_time = second, .parent_trace = "a.trace", .fork_time = second})
+        .at(3 * second)
+        .sample(home_of(1) + (4 * MiB), 100, trace::Access::store);
+  }
+  const Planned best(folder, GiB);
+  CHECK(best.of(1).kind == ObjectKind::mmap);
+  CHECK(best.of(1).processes == (shared ? 1 : 3));
+  CHECK(best.profile.peak.bytes == (shared ? 12 : 36) * MiB);
+  CHECK(best.plan.budgets.at(0).planned == (shared ? 12 : 36) * MiB);
+}
+
+TEST_CASE("a shared mapping counts in full, though its parent never touches it and lets it go") {
+  const Scratch folder;
+  Trace(folder / "a.trace")
+      .site(1, {1}, ObjectKind::shared_mmap)
+      .array(1, 32 * MiB, 0)
+      .at(2 * second)
+      .write(trace::Unmapped{RuntimeAddress{home_of(1)}, 32 * MiB})
+      .array(2, 8 * MiB, 100)
+      .write(trace::Resident{.anonymous_bytes = 8 * MiB})
+      .at(4 * second);
+  Trace(folder / "b.trace", {.start_time = second, .parent_trace = "a.trace", .fork_time = second})
+      .at(3 * second)
+      .sample(home_of(1), 100, trace::Access::store)
+      .write(trace::Resident{.file_bytes = 32 * MiB});
+  const Planned best(folder, GiB);
+  CHECK(best.profile.of(1).peak.bytes == 32 * MiB);
+  CHECK(best.plan.budgets.at(0).planned == 40 * MiB);
 }
 
 TEST_CASE("a hot site that is demoted whole gets a note with the budget that holds it") {
