@@ -12,6 +12,9 @@ std::string name_in(const sockaddr_un& address) {
   return {std::begin(address.sun_path), std::end(address.sun_path)};
 }
 
+// Descriptors and memory come back as processes end.
+void await_resources() { std::this_thread::sleep_for(std::chrono::milliseconds(10)); }
+
 }  // namespace
 
 Doors::Doors(UniqueFd listener)
@@ -51,11 +54,11 @@ std::vector<Doors::Door> Doors::open_doors() {
   return doors;
 }
 
-UniqueFd Doors::accept(int timeout) {
+UniqueFd Doors::accept(int timeout) try {
   const std::vector<Door> doors = open_doors();
   std::vector<pollfd> news{{.fd = interruptions_.get(), .events = POLLIN}};
   for (const Door& door : doors) news.push_back({.fd = door->get(), .events = POLLIN});
-  poll(news.data(), news.size(), timeout);
+  if (poll(news.data(), news.size(), timeout) < 0) await_resources();
 
   eventfd_t count = 0;
   eventfd_read(interruptions_.get(), &count);
@@ -63,8 +66,11 @@ UniqueFd Doors::accept(int timeout) {
     if (news[index].revents == 0) continue;
     UniqueFd connection(accept4(news[index].fd, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (connection) return connection;
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));  // out of descriptors, for now
+    await_resources();
   }
+  return {};
+} catch (const std::bad_alloc&) {
+  await_resources();
   return {};
 }
 

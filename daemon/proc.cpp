@@ -33,13 +33,14 @@ std::vector<std::string> command_of(pid_t pid) {
   return words;
 }
 
-std::vector<pid_t> threads_of(pid_t pid) {
+std::optional<std::vector<pid_t>> threads_of(pid_t pid) {
   std::vector<pid_t> threads;
   std::error_code gone;
   for (std::filesystem::directory_iterator task(proc_file(pid, "task"), gone);
        !gone && task != std::filesystem::directory_iterator(); task.increment(gone)) {
     threads.push_back(std::stoi(task->path().filename()));
   }
+  if (gone == std::errc::too_many_files_open) return std::nullopt;
   return threads;
 }
 

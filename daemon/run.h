@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <mutex>
@@ -26,6 +27,9 @@ class Run {
 
   [[nodiscard]] trace::Process describe(pid_t pid, const channel::Hello& hello) const;
 
+  // Programs that were refused, for whichever trace is open to count.
+  std::atomic<std::uint64_t>& untraced_programs() { return untraced_programs_; }
+
   // These throw Error.
   sampling::Source& source();
   [[nodiscard]] std::filesystem::path unused_trace_path(pid_t pid);
@@ -39,6 +43,7 @@ class Run {
   std::mutex mutex_;
   std::unique_ptr<sampling::Source> source_;
   std::uint64_t traces_ = 0;
+  std::atomic<std::uint64_t> untraced_programs_ = 0;
 };
 
 }  // namespace tierwise::daemon

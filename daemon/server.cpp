@@ -54,11 +54,14 @@ void Server::admit(UniqueFd connection) {
   ++present_;
   try {
     std::thread([this, connection = std::move(connection)]() mutable {
-      attend(std::move(connection));
+      try {
+        attend(std::move(connection));
+      } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the process sees a hang-up
+      }
       --present_;
       doors_.interrupt();
     }).detach();
-  } catch (const std::system_error&) {
+  } catch (const std::exception&) {
     --present_;  // the process sees the hang-up, and says so if it lasts
   }
 }
@@ -80,10 +83,11 @@ void Server::attend(UniqueFd connection) {
     return;
   } catch (const Error& error) {
     refuse(connection.get(), error.what());
-  } catch (const std::exception& error) {
-    refuse(connection.get(), std::string("tierwised has run out of threads or memory (") +
-                                 error.what() + "); raise the hard limits of ulimit -u and -v");
+  } catch (const std::exception&) {
+    refuse(connection.get(), out_of_resources);
   }
+  // A forked one is counted by its family.
+  if (hello.fork_time == 0) ++run_.untraced_programs();
   await_end(pid, UINT64_MAX);
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/session.h"
 
 #include <algorithm>
+#include <cstdio>
 
 #include "daemon/proc.h"
 
@@ -29,7 +30,9 @@ std::uint64_t take_samples(channel::SampleRing& ring, std::vector<sampling::RawS
 }  // namespace
 
 Session::Session(Run& run, pid_t pid, const channel::Hello& hello)
-    : pid_(pid),
+    : run_(run),
+      pid_(pid),
+      is_forked_(hello.fork_time != 0),
       samples_in_process_(run.source().samples_in_process()),
       sampler_(run.source().attach(pid)) {
   const std::filesystem::path path = run.unused_trace_path(pid);
@@ -43,7 +46,8 @@ void Session::record() {
   try {
     record_until_end();
   } catch (const std::exception& error) {
-    channel::set_text(control.failure, std::string("the trace ends early: ") + error.what());
+    std::snprintf(control.failure.data(), control.failure.size(), "the trace ends early: %s",
+                  dynamic_cast<const Error*>(&error) != nullptr ? error.what() : out_of_resources);
     outcome = channel::failed;
   }
   // Unlocks the trace before the process learns that it may leave.
@@ -74,6 +78,8 @@ void Session::record_until_end() {
                         std::min({until_threads, keep_trace_current(time), sampler_->patience()}));
   }
   if (!departed_) transcriber_->write(resident_memory_of(pid_));
+  // It could not take the memory up. A forked one is counted by its family.
+  if (memory_.lanes().empty() && !is_forked_) transcriber_->write(trace::Untraced{1});
   transcriber_->finish(memory_.lanes(), control.exiting);
 }
 
@@ -85,7 +91,13 @@ void Session::drain() {
     for (channel::Lane* const lane : memory_.lanes())
       lost_samples += take_samples(lane->own_samples, samples);
   }
-  transcriber_->describe_source(sampler_->description());
+  trace::Source source = sampler_->description();
+  if (missed_threads_ && source.note.empty()) {
+    source.note =
+        "some threads may not have been sampled, as tierwised ran out of descriptors; raise the "
+        "hard limit of ulimit -n";
+  }
+  transcriber_->describe_source(source);
   transcriber_->transcribe(memory_.lanes(), until);
 
   const std::uint64_t lost_events = memory_.control().lost_events;
@@ -93,6 +105,9 @@ void Session::drain() {
     transcriber_->write(trace::Lost{lost_events - reported_lost_events_, lost_samples});
     reported_lost_events_ = lost_events;
   }
+  const std::uint64_t untraced =
+      memory_.control().untraced_forks.exchange(0) + run_.untraced_programs().exchange(0);
+  if (untraced != 0) transcriber_->write(trace::Untraced{untraced});
 }
 
 // A new thread is sampled at once. A program that starts threads all the time is looked at less
@@ -114,7 +129,11 @@ Nanoseconds Session::follow_threads(Nanoseconds time) {
   }
   followed_thread_starts_ = starts;
   last_follow_ = time;
-  sampler_->follow(threads_of(pid_));
+  if (const auto threads = threads_of(pid_)) {
+    sampler_->follow(*threads);
+  } else {
+    missed_threads_ = true;
+  }
   return latest;
 }
 

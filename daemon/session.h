@@ -10,6 +10,10 @@
 
 namespace tierwise::daemon {
 
+// What to tell the user of a failure that is no Error. Saying so must need no memory.
+inline constexpr const char* out_of_resources =
+    "tierwised has run out of threads or memory; raise the hard limits of ulimit -u and -v";
+
 class Session {
  public:
   // Creates the trace. Throws Error.
@@ -30,7 +34,9 @@ class Session {
   Nanoseconds follow_threads(Nanoseconds time);
   Nanoseconds keep_trace_current(Nanoseconds time);
 
+  Run& run_;
   pid_t pid_;
+  bool is_forked_;
   bool samples_in_process_;
   Nanoseconds start_time_ = now();
   SharedMemory memory_;
@@ -41,6 +47,7 @@ class Session {
 
   std::uint64_t reported_lost_events_ = 0;
   std::uint32_t followed_thread_starts_ = 0;
+  bool missed_threads_ = false;
   Nanoseconds last_follow_ = 0;
   Nanoseconds last_flush_ = start_time_;
 };

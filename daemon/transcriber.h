@@ -38,6 +38,7 @@ class Transcriber {
   void transcribe(std::span<channel::Lane* const> lanes, Instant until);
 
   void write(const trace::Lost& lost) { writer_.write(lost); }
+  void write(const trace::Untraced& gap) { writer_.write(gap); }
   void write(const std::optional<trace::Resident>& resident) {
     if (resident) writer_.write(*resident);
   }

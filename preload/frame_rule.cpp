@@ -166,7 +166,8 @@ bool load_unwinder() noexcept {
       !find(libunwind.step, TIERWISE_SYMBOL(unw_step)) ||
       !find(libunwind.get_reg, TIERWISE_SYMBOL(unw_get_reg)) ||
       !find(libunwind.search_table, TIERWISE_SYMBOL(UNW_OBJ(dwarf_search_unwind_table)))) {
-    warn("cannot load libunwind: %s; install it (Debian: libunwind8)", dlerror());
+    warn("cannot load libunwind: %s; install it (Debian: libunwind8), or raise ulimit -v and -n",
+         dlerror());
     dlerror();  // the second call frees the message
     return false;
   }

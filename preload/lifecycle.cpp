@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "preload/exclusive.h"
+#include "preload/family.h"
 #include "preload/modules.h"
 #include "preload/next.h"
 #include "preload/observer.h"
@@ -59,6 +60,7 @@ void start_unless_loading(std::uintptr_t caller) {
   // A set-uid program's variables and working directory are its caller's, and not to be trusted.
   if (getauxval(AT_SECURE) != 0) return stop_watching_modules();
   remember_stderr();
+  found_family();
   observer::start();
   started = true;
 }

@@ -137,6 +137,7 @@ class Merger {
     }
     lost_.events += process.lost.events;
     lost_.samples += process.lost.samples;
+    untraced_processes_ += process.untraced_processes;
   }
 
   void add_memory(const trace::Process& header, const ProcessProfile& process, std::uint32_t number,
@@ -209,8 +210,14 @@ class Merger {
     if (lost_.events > 0) {
       notes.push_back(fmt::format(
           "{} allocations and frees were lost in tracing, so sizes and shares may be off; record "
-          "again on a less busy machine",
+          "again on a less busy machine, or as the program's stderr advises",
           lost_.events));
+    }
+    if (untraced_processes_ > 0) {
+      notes.push_back(
+          fmt::format("{} of the run's processes could not be traced, so their objects are "
+                      "missing; the program's stderr has the cause",
+                      untraced_processes_));
     }
     if (lost_.samples > 0) {
       notes.push_back(fmt::format("{} samples were lost in tracing, and {} kept", lost_.samples,
@@ -235,6 +242,7 @@ class Merger {
   Ranks ranks_;
   Notes gaps_;
   trace::Lost lost_;
+  std::uint64_t untraced_processes_ = 0;
   Profile profile_;
 };
 

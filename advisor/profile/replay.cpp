@@ -68,6 +68,7 @@ class Replay {
   void on(const auto& /*irrelevant*/) {}
   void on(const trace::HooksBypassed& /*bypassed*/) { result_.hooks_bypassed = true; }
   void on(const trace::End& /*end*/) { result_.ended = true; }
+  void on(const trace::Untraced& gap) { result_.untraced_processes += gap.processes; }
   void on(const trace::Lost& lost) {
     result_.lost.events += lost.events;
     result_.lost.samples += lost.samples;

@@ -84,6 +84,7 @@ struct ProcessProfile {
   Fork fork;  // for the parent's replay
 
   trace::Lost lost;
+  std::uint64_t untraced_processes = 0;
   bool ended = false;
 };
 

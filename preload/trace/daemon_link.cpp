@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "preload/family.h"
 #include "preload/modules.h"
 #include "preload/spawn.h"
 #include "preload/trace/run.h"
@@ -22,9 +23,6 @@ constinit Path daemon_path{};
 constinit channel::Hello hello{};
 constinit channel::Welcome welcome{};
 
-// Shared with forked children, so that only one of a family waits for a stopped daemon and says so.
-constinit std::atomic<bool>* gave_up = nullptr;
-
 enum class Attempt : std::uint8_t { done, failed, repeat };
 
 bool adopts_orphans() {
@@ -37,7 +35,7 @@ bool adopts_orphans() {
 // once, as the daemon inherits the socket.
 Attempt start_daemon() {
   if (adopts_orphans()) {
-    warn(
+    warn_once(
         "not tracing: as PID 1 or a subreaper, this program would see tierwised among its "
         "children; run it with 'tierwise record -- COMMAND'");
     return Attempt::failed;
@@ -49,8 +47,8 @@ Attempt start_daemon() {
     return Attempt::repeat;
   }
   if (daemon_path[0] == '\0') {
-    warn("not tracing: tierwised is not installed with %s; install the whole of Tierwise",
-         own_module()->path);
+    warn_once("not tracing: tierwised is not installed with %s; install the whole of Tierwise",
+              own_module()->path);
     return Attempt::failed;
   }
   const std::array<const char*, 5> arguments{daemon_path.data(), run.folder.data(),
@@ -58,8 +56,8 @@ Attempt start_daemon() {
   const int status = run_unseen({.arguments = arguments.data(), .input = listener.get()});
   if (status == 0) return Attempt::done;
   errno = -status;
-  warn("not tracing: cannot start %s: %m; check the installation and ulimit -u",
-       daemon_path.data());
+  warn_once("not tracing: cannot start %s: %m; check the installation and ulimit -u",
+            daemon_path.data());
   return Attempt::failed;
 }
 
@@ -74,7 +72,7 @@ bool await_answer(int connection, Nanoseconds deadline) {
 
 Attempt shake_hands(int connection, Nanoseconds deadline, UniqueFd& memory) {
   if (channel::own_peer(connection) < 0) {
-    warn(
+    warn_once(
         "not tracing: this run's tierwised belongs to another user; start the program as the user "
         "that it runs as");
     return Attempt::failed;
@@ -89,9 +87,9 @@ Attempt shake_hands(int connection, Nanoseconds deadline, UniqueFd& memory) {
   memory = UniqueFd(envelope.enclosed());
   if (memory) return Attempt::done;
   if (!welcome.refused) {
-    warn("not tracing: no descriptor is free; raise ulimit -n");
+    warn_once("not tracing: no descriptor is free; raise ulimit -n");
   } else if (welcome.refusal[0] != '\0') {
-    warn("not tracing: %s", welcome.refusal.data());
+    warn_once("not tracing: %s", welcome.refusal.data());
   }
   return Attempt::failed;
 }
@@ -110,18 +108,18 @@ UniqueFd request_memory() {
         continue;
       }
     } else if (errno != EAGAIN) {
-      warn("not tracing: cannot reach tierwised: %m; allow Unix sockets and check ulimit -n");
+      warn_once("not tracing: cannot reach tierwised: %m; allow Unix sockets and check ulimit -n");
       attempt = Attempt::failed;
     }
     if (attempt != Attempt::repeat) return memory;
     const timespec pause = to_timespec(millisecond);
     syscall(SYS_nanosleep, &pause, nullptr);
   }
-  warn(
+  warn_once(
       "not tracing: tierwised does not answer; check that '%s --version' runs, and that it is not "
       "stopped",
       daemon_path.data());
-  if (gave_up != nullptr) *gave_up = true;
+  family().gave_up_on_daemon = true;
   return {};
 }
 
@@ -132,11 +130,8 @@ std::optional<Link> join_run(Nanoseconds fork_time) noexcept {
     if (!identify_run(run)) return std::nullopt;
     if (!find_part(Part::tierwised, Part::libtrace, own_module()->path, daemon_path))
       daemon_path[0] = '\0';
-    const long page = syscall(SYS_mmap, nullptr, sizeof *gave_up, PROT_READ | PROT_WRITE,
-                              MAP_SHARED | MAP_ANONYMOUS, -1, 0L);
-    if (page != -1) gave_up = reinterpret_cast<std::atomic<bool>*>(page);
   }
-  if (gave_up != nullptr && *gave_up) return std::nullopt;
+  if (family().gave_up_on_daemon) return std::nullopt;
   hello.alias = own_alias(run);
   hello.fork_time = fork_time;
   hello.parent_trace = welcome.trace;
@@ -154,7 +149,7 @@ std::optional<Link> join_run(Nanoseconds fork_time) noexcept {
   const long mapping =
       syscall(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0L);
   if (mapping == -1) {
-    warn("not tracing: cannot map the event buffer: %m; raise ulimit -v");
+    warn_once("not tracing: cannot map the event buffer: %m; raise ulimit -v");
     return std::nullopt;
   }
   auto* const control = reinterpret_cast<channel::Control*>(mapping);

@@ -7,6 +7,7 @@
 
 #include "base/own_pages.h"
 #include "preload/exclusive.h"
+#include "preload/family.h"
 #include "preload/trace/catalog.h"
 #include "preload/trace/daemon_link.h"
 #include "preload/trace/signal_sampler.h"
@@ -22,6 +23,7 @@ struct Recording {
   Nanoseconds start_time;
   std::uint32_t lanes_used;
   std::uint32_t next_to_probe;
+  std::uint32_t lanes_at_last_search;  // of all of them, in vain
   std::array<ThreadLog, channel::max_lanes> logs;
   std::array<SignalSampler, channel::max_lanes> samplers;
 };
@@ -30,12 +32,11 @@ constinit Recording* recording = nullptr;
 constinit std::atomic<bool> enabled = false;  // once false again, for this process and its forks
 constinit Nanoseconds fork_time = 0;
 constinit ThreadLog log_at_fork{};
-constinit bool warned = false;
 
-// One line in all, whatever goes wrong after the start.
-void warn_once(const char* message) {
-  const Exclusive exclusive;
-  if (!std::exchange(warned, true)) warn("%s", message);
+// They could not tell the daemon, so a relative does.
+void report_untraced_forks() {
+  if (!enabled || recording->link.control == nullptr) return;
+  recording->link.control->untraced_forks += family().untraced_forks.exchange(0);
 }
 
 void begin(Nanoseconds forked_at) {
@@ -44,7 +45,7 @@ void begin(Nanoseconds forked_at) {
   if (!link) return;
   // A new one, because this thread's `current_log` may still point into the parent's.
   recording = static_cast<Recording*>(map_own(sizeof(Recording)));
-  if (recording == nullptr) return warn("not tracing: no memory is left; raise ulimit -v");
+  if (recording == nullptr) return warn_once("not tracing: no memory is left; raise ulimit -v");
   madvise(recording, sizeof(Recording), MADV_WIPEONFORK);
   recording->link = *link;
   recording->start_time = now();
@@ -53,12 +54,18 @@ void begin(Nanoseconds forked_at) {
 }
 
 // A thread keeps its lane until it is really gone, so it can allocate in any destructor.
-ThreadLog* log_of_ended_thread() {
+// A search in vain is repeated only after an eighth more lanes, so starting threads takes linear
+// time, and there are at most that many more lanes than threads.
+ThreadLog* log_of_ended_thread(bool is_last_resort) {
+  const std::uint32_t lanes = recording->lanes_used;
+  if (!is_last_resort && lanes < recording->lanes_at_last_search * 9 / 8) return nullptr;
   const pid_t process = getpid();
-  for (std::uint32_t probes = std::min(recording->lanes_used, 16U); probes > 0; --probes) {
-    ThreadLog& log = recording->logs[recording->next_to_probe++ % recording->lanes_used];
+  for (std::uint32_t probes = lanes; probes > 0; --probes) {
+    ThreadLog& log = recording->logs[recording->next_to_probe];
     if (syscall(SYS_tgkill, process, log.owner, 0) != 0 && errno == ESRCH) return &log;
+    recording->next_to_probe = (recording->next_to_probe + 1) % lanes;
   }
+  recording->lanes_at_last_search = lanes;
   return nullptr;
 }
 
@@ -119,10 +126,12 @@ ThreadLog* open_thread_log() noexcept {
     const Exclusive exclusive;
     if (recording->link.control == nullptr) {
       begin(now());  // forked without handlers
+      if (!enabled) ++family().untraced_forks;
       return thread_log();
     }
-    ThreadLog* log = log_of_ended_thread();
+    ThreadLog* log = log_of_ended_thread(/*is_last_resort=*/false);
     if (log == nullptr) log = new_log();
+    if (log == nullptr) log = log_of_ended_thread(/*is_last_resort=*/true);
     if (log != nullptr) {
       take_over(*log);
       return current_log = log;
@@ -143,7 +152,7 @@ bool still_recording() noexcept {
   const channel::Control& control = *recording->link.control;
   const std::uint32_t outcome = control.outcome.load(std::memory_order_acquire);
   if (outcome == channel::failed) {
-    warn_once(control.failure.data());
+    warn_once("%s", control.failure.data());
     enabled = false;
   }
   return outcome == channel::writing;
@@ -175,23 +184,28 @@ bool start_recording() noexcept {
 }
 
 void prepare_to_fork() noexcept {
+  report_untraced_forks();
   fork_time = now();
   log_at_fork = *current_log;
 }
 
 void restart_in_child() noexcept {
-  if (lock_is_nested()) return let_interrupted_hook_finish();
-  current_log = &no_log;
-  if (recording == nullptr) return;
-  // Nothing points into it now, as the other threads are gone.
-  syscall(SYS_munmap, std::exchange(recording, nullptr), sizeof(Recording));
-  if (enabled) begin(fork_time);
+  if (lock_is_nested()) {
+    let_interrupted_hook_finish();
+  } else if (recording != nullptr) {
+    current_log = &no_log;
+    // Nothing points into it now, as the other threads are gone.
+    syscall(SYS_munmap, std::exchange(recording, nullptr), sizeof(Recording));
+    if (enabled) begin(fork_time);
+  }
+  if (!enabled) ++family().untraced_forks;
 }
 
 // Containers and batch systems kill stragglers, so the trace must be written before we leave.
 void finish_recording() noexcept {
   if (!enabled || recording->link.control == nullptr) return;
   channel::Control& control = *recording->link.control;
+  report_untraced_forks();
   control.exiting.store(true);
   control.ring();
   const Nanoseconds deadline = now() + (2 * second);

@@ -140,7 +140,8 @@ struct Control {
   std::atomic<bool> ring_for_threads;  // otherwise the daemon will look soon anyway
   std::atomic<bool> exiting;
   alignas(128) std::atomic<std::uint64_t> lost_events;
-  std::array<char, 1024> failure;  // set before the outcome is `failed`
+  std::atomic<std::uint32_t> untraced_forks;  // of any process of its family
+  std::array<char, 1024> failure;             // set before the outcome is `failed`
 
   void ring() noexcept {
     if (doorbell.exchange(1) == 0) wake(doorbell);

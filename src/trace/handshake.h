@@ -17,7 +17,7 @@
 namespace tierwise::channel {
 
 // Part of the socket's name, so that builds which disagree on these layouts never meet.
-inline constexpr std::uint32_t protocol_version = 2;
+inline constexpr std::uint32_t protocol_version = 3;
 
 using Name = std::array<char, NAME_MAX + 1>;
 

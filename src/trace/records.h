@@ -198,6 +198,13 @@ struct Lost {
   static auto fields(auto& r) { return std::tie(r.events, r.samples); }
 };
 
+// Processes of the run that left no records, since the previous Untraced.
+struct Untraced {
+  std::uint64_t processes = 0;
+
+  static auto fields(auto& r) { return std::tie(r.processes); }
+};
+
 // The kernel's figures for the process, now and then.
 struct Resident {
   std::uint64_t anonymous_bytes = 0;
@@ -215,6 +222,6 @@ struct End {
 
 using Record = std::variant<Process, Source, Tick, ModuleLoaded, ModuleUnloaded, Site, Allocated,
                             Freed, Resizing, ResizeFailed, Thinned, Sample, Lost, Resident, End,
-                            Unmapped, Remapping, Remapped, HooksBypassed, WholeStack>;
+                            Unmapped, Remapping, Remapped, HooksBypassed, WholeStack, Untraced>;
 
 }  // namespace tierwise::trace

@@ -42,9 +42,14 @@ Writer::Writer(const std::filesystem::path& path, const Process& process)
   std::string header(magic);
   header.resize(magic.size() + sizeof format_version);
   store_little_endian(&header[magic.size()], format_version);
-  write_to_file(header);
-  append(process);
-  flush();
+  try {
+    write_to_file(header);
+    append(process);
+    flush();
+  } catch (const std::exception&) {
+    unlink(path.c_str());  // or a full disk would get an empty file from every process
+    throw;
+  }
   advance_to(process.start_time);
 }
 

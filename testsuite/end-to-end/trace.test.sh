@@ -93,6 +93,13 @@ test_threads_come_and_go() {
   expect_equal "$(count '^allocated \S+ 5001 ')" 120
 }
 
+test_passing_threads_reuse_buffers_beside_lasting_ones() {
+  play lasting_and_passing_threads
+  local buffers
+  buffers=$(grep -c memfd:tierwise stdout)
+  ((buffers > 50 && buffers < 85))
+}
+
 test_threads_that_never_allocate_are_sampled() {
   play computing_threads
   expect_lines stdout 2
@@ -198,6 +205,25 @@ test_a_stopped_daemon_leaves_a_counted_gap() {
   lost=$(awk '$1 == "lost" { sum += $2 } END { print sum }' records)
   ((lost > 0))
   expect_equal $((lost + $(count '^allocated \S+ 5001 |^freed '))) 200000
+}
+
+test_forks_that_cannot_be_traced_cost_one_line_and_are_counted() {
+  compile tracing/scenes.c
+  expect_status 0 traced ./scenes forks_without_descriptors
+  expect_lines stderr 1
+  "$ADVISOR" >report || true
+  expect_match report " 6 of the run's processes could not be traced"
+}
+
+test_programs_that_the_daemon_refuses_are_counted() {
+  expect_status 0 traced /usr/bin/python3 -c '
+import os
+os.rename("tierwise-trace", "moved")
+open("tierwise-trace", "w")
+for _ in range(3): os.waitpid(os.posix_spawn("/bin/true", ["true"], os.environ), 0)'
+  expect_lines stderr 1
+  "$ADVISOR" moved >report || true
+  expect_match report " 3 of the run's processes could not be traced"
 }
 
 # declines REGEX COMMAND...: the command runs a traced shell, which works and says why in one line.

@@ -68,6 +68,7 @@ struct Printer {
     fmt::print("sample {:#x} {} {}\n", sample.address, sample.thread, sample.weight);
   }
   void operator()(const Lost& lost) const { fmt::print("lost {} {}\n", lost.events, lost.samples); }
+  void operator()(const Untraced& gap) const { fmt::print("untraced {}\n", gap.processes); }
   void operator()(const End& end) const {
     fmt::print("end {}\n", end.exited ? "exited" : "vanished");
   }

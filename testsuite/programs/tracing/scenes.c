@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -134,6 +135,40 @@ static void paused(void) {
   puts("done");
 }
 
+static void* last_for_ever(void* unused) {
+  pthread_barrier_wait(&everyone);
+  for (;;) pause();
+  return unused;
+}
+
+static void* end_at_once(void* unused) { return unused; }
+
+// Ends by printing its mappings.
+static void lasting_and_passing_threads(void) {
+  pthread_t thread;
+  pthread_barrier_init(&everyone, NULL, 65);
+  for (int i = 0; i < 64; i++) pthread_create(&thread, NULL, last_for_ever, NULL);
+  pthread_barrier_wait(&everyone);
+  for (int i = 0; i < 1500; i++) {
+    pthread_create(&thread, NULL, end_at_once, NULL);
+    pthread_join(thread, NULL);
+  }
+  FILE* maps = fopen("/proc/self/maps", "r");
+  for (int letter; (letter = getc(maps)) != EOF;) putchar(letter);
+}
+
+// Three children, each with a child.
+static void forks_without_descriptors(void) {
+  setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0});
+  for (int i = 0; i < 3; i++) {
+    if (fork() == 0) {
+      if (fork() != 0) wait(NULL);
+      _exit(0);
+    }
+    wait(NULL);
+  }
+}
+
 #define SCENE(name) {#name, name}
 
 int main(int argc, char** argv) {
@@ -148,6 +183,8 @@ int main(int argc, char** argv) {
                 SCENE(many_threads),
                 SCENE(family),
                 SCENE(paused),
+                SCENE(lasting_and_passing_threads),
+                SCENE(forks_without_descriptors),
                 SCENE(large_after_thinned)};
   for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
     if (strcmp(argv[1], scenes[i].name) != 0) continue;
