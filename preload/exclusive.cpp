@@ -16,6 +16,7 @@ namespace {
 // it is held and by whom. A recursive mutex would not do: it remembers a thread id, which fork
 // changes.
 constinit std::atomic<std::uintptr_t> owner = 0;
+constinit std::atomic<std::uint32_t> turns = 0;  // written by the owner
 constexpr std::uintptr_t has_waiters = 1;
 static_assert(std::endian::native == std::endian::little, "the futex is the word's low half");
 
@@ -46,6 +47,7 @@ bool try_acquire() {
 }
 
 void release() {
+  turns.store(turns.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   if ((owner.exchange(0, std::memory_order_release) & has_waiters) == 0) return;
   const KeepErrno keep;
   syscall(SYS_futex, &owner, FUTEX_WAKE_PRIVATE, 1);
@@ -79,9 +81,12 @@ void unlock() noexcept {
 bool lock_is_stuck() noexcept {
   if (busy) return false;
   const Busy probing;
-  if (!try_acquire()) {
+  // A lock that changes hands is only in demand.
+  for (bool acquired = try_acquire(); !acquired;) {
+    const std::uint32_t turn = turns;
     const timespec deadline = to_timespec(now() + (200 * millisecond));
-    if (!wait_and_acquire(&deadline)) return true;
+    acquired = wait_and_acquire(&deadline);
+    if (!acquired && turns == turn) return true;
   }
   release();
   return false;
