@@ -184,6 +184,8 @@ static void run_lap(int threads) {
     if (count % 500 == 0) usleep(pause_us);
   }
   pthread_barrier_wait(&lap_line);
+  // Or the free memory that glibc keeps would creep up, and look like a leak.
+  if (!reserves) malloc_trim(0);
   uint64_t checksum = 0;
   for (int number = 0; number < threads; number++) checksum ^= workers[number].checksum;
   char line[32];
