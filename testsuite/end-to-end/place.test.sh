@@ -87,7 +87,7 @@ test_a_plan_that_nobody_named_must_be_the_users_or_roots() {
 # The loader ignores LD_PRELOAD there, so the program is linked to the library.
 a_set_gid_program_ignores_every_variable_of() {
   local library=$BUILD/preload/$1/lib$1.so
-  compile placing/blocks.c -Wl,--no-as-needed "$library"
+  compile placing/blocks.c -Wl,--no-as-needed,-rpath,"${library%/*}" "$library"
   plan_for blocks
   export TIERWISE_STATS=written TIERWISE_TRACE=written TIERWISE_SOURCE=none
   expect_status 0 ./blocks 8192
