@@ -46,6 +46,19 @@ std::vector<std::unique_ptr<Pages>> open_all(std::span<const Destination> destin
   return all;
 }
 
+// The number is the layout's.
+std::string host_books_path() { return "/dev/shm/tierwise-1-" + std::to_string(geteuid()); }
+
+void warn_of_private_shares(const char* path) {
+  static constinit bool warned = false;
+  if (std::exchange(warned, true)) return;
+  preload::warn(
+      "cannot use %s: %m, so each process keeps its own share, and more than were traced can "
+      "exceed "
+      "the budget; make /dev/shm writable, and have that file removed unless it is yours alone",
+      path);
+}
+
 bool has_backend(const Settings& settings, plan::Backend backend) {
   return settings.routing.destinations[0].tier.backend == backend;
 }
@@ -63,6 +76,9 @@ Books::Books(const Settings& settings)
       sites(settings.routing.sites.begin(),
             settings.routing.sites.begin() + std::ssize(settings.routing.routes)),
       unseen(settings.routing.unseen),
-      allocator_is_glibcs(next_allocator_is_glibcs()) {}
+      allocator_is_glibcs(next_allocator_is_glibcs()) {
+  ledgers.join_host(host_books_path(), settings.plan_identity, settings.routing,
+                    warn_of_private_shares);
+}
 
 }  // namespace tierwise::place

@@ -50,6 +50,7 @@ void keep_books(auto change) noexcept {
   if (books == nullptr || !books->are_sound) return;
   try {
     change(books->ledgers);
+    books->ledgers.settle_leases();
   } catch (const std::bad_alloc&) {
     books->are_sound = false;
     preload::warn("no memory is left for bookkeeping, so placement stops; raise ulimit -v");

@@ -16,6 +16,49 @@ bool Ledger::has_room_for(SiteIndex site) const {
          find_victim(site, shares_.unused_quota(site) != 0) != nullptr;
 }
 
+std::uint64_t Ledger::available_to(SiteIndex site) const {
+  const std::uint64_t planned = shares_.available(site);
+  return lease_ ? std::min(planned, surplus(lease_->bytes(), shares_.used())) : planned;
+}
+
+void Ledger::lease_room_for(SiteIndex site, Range pages) {
+  if (!lease_) return;
+  const std::uint64_t missing = pages.size() - tier_.bound().bytes_in(pages);
+  lease_->raise_to(tier_.bound().bytes() + std::min(missing, shares_.available(site)));
+  tier_.set_limit(std::min(lease_->bytes(), shares_.limit()));
+}
+
+void Ledger::keep_limit() {
+  if (lease_) tier_.set_limit(std::min(lease_->bytes(), shares_.limit()));
+  tier_.keep_limit();
+}
+
+// The least deserving pieces go first.
+void Ledger::shrink_to(std::uint64_t bytes, auto take) {
+  while (shares_.used() > bytes && !holders_.empty()) {
+    take(blocks_.find(holders_.rbegin()->start), shares_.used() - bytes);
+  }
+}
+
+void Ledger::answer_pleas() {
+  const std::optional<std::uint64_t> fair = lease_ ? lease_->take_plea() : std::nullopt;
+  if (!fair) return;
+  shrink_to(*fair, [&](Blocks::iterator entry, std::uint64_t bytes) { push_out(entry, bytes); });
+  tier_.set_limit(*fair);
+  tier_.keep_limit();
+  tier_.give_up_stale();
+  settle_lease();
+}
+
+void Ledger::restart_in_child() {
+  if (!lease_) return;
+  lease_->restart_in_child(shares_.used());
+  shrink_to(lease_->bytes(),
+            [&](Blocks::iterator entry, std::uint64_t bytes) { cut_off(entry, bytes); });
+  tier_.disown_stale();
+  settle_lease();
+}
+
 std::uintptr_t Ledger::place(SiteIndex site, Block block, Piece piece) {
   const std::uintptr_t start = piece.bytes.begin;
   Range pages = pages_of(piece.bytes);
@@ -24,9 +67,10 @@ std::uintptr_t Ledger::place(SiteIndex site, Block block, Piece piece) {
   const auto own_pages = [&] {
     return Range{first_own_page(blocks_.upper_bound(start), pages), pages.end};
   };
+  lease_room_for(site, pages);
   push_out_for(site, own_pages().size());
   const Range own = own_pages();
-  const std::uint64_t allowed = std::min(own.size(), shares_.available(site));
+  const std::uint64_t allowed = std::min(own.size(), available_to(site));
   if (allowed < own.size() && (allowed == 0 || block.indivisible)) return start;
 
   const std::uintptr_t wanted_end = own.begin + allowed;
@@ -151,7 +195,7 @@ const Ledger::Standing* Ledger::find_victim(SiteIndex site, bool within_quota) c
 
 void Ledger::push_out_for(SiteIndex site, std::uint64_t bytes) {
   const std::uint64_t due = std::min(bytes, shares_.unused_quota(site));
-  for (std::uint64_t available = 0; (available = shares_.available(site)) < bytes;) {
+  for (std::uint64_t available = 0; (available = available_to(site)) < bytes;) {
     const bool within_quota = available < due;
     const Standing* const victim = find_victim(site, within_quota);
     if (victim == nullptr) return;
@@ -165,8 +209,15 @@ void Ledger::push_out_for(SiteIndex site, std::uint64_t bytes) {
   }
 }
 
-// Takes up to `bytes` off the end of a piece, or all of one that is indivisible.
 void Ledger::push_out(Blocks::iterator entry, std::uint64_t bytes) {
+  const Placed lost = cut_off(entry, bytes);
+  // At once, or a realloc of the block, which we may now not hear of, would spread the mark.
+  tier_.evict_stale(lost.pages);
+  pushed_out_.push_back(lost);
+}
+
+// Takes up to `bytes` off the end of a piece, or all of one that is indivisible.
+Ledger::Placed Ledger::cut_off(Blocks::iterator entry, std::uint64_t bytes) {
   Placed lost = entry->second;
   if (!lost.block.indivisible && bytes < lost.pages.size()) {
     lost.pages.begin = lost.pages.end - bytes;
@@ -174,9 +225,7 @@ void Ledger::push_out(Blocks::iterator entry, std::uint64_t bytes) {
   lost.piece.bytes = {std::max(lost.piece.bytes.begin, lost.pages.begin),
                       std::min(lost.piece.bytes.end, lost.pages.end)};
   cut(entry, lost.pages.begin);
-  // At once, or a realloc of the block, which we may now not hear of, would spread the mark.
-  tier_.evict_stale(lost.pages);
-  pushed_out_.push_back(lost);
+  return lost;
 }
 
 // Leaves the piece its pages before `end`.

@@ -4,12 +4,14 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "preload/place/address_filter.h"
+#include "preload/place/lease.h"
 #include "preload/place/shares.h"
 #include "preload/place/tier.h"
 
@@ -50,6 +52,17 @@ class Ledger {
   // `filter` learns the address of every placed block that is `filtered`.
   Ledger(Pages& pages, Shares shares, AddressFilter& filter, std::uint64_t return_rate,
          std::size_t most_ranges);
+
+  // From now on it holds no more than the host's other processes leave.
+  void hold_under(std::unique_ptr<Lease> lease) { lease_ = std::move(lease); }
+  void settle_lease() {
+    if (lease_) lease_->settle(tier_.bound().bytes());
+  }
+  // Makes room for a process that has fallen short of its share. This may push pieces out.
+  void answer_pleas();
+  void restart_in_child();
+  // Evicts freed pages, if mremap has brought in more than may be held.
+  void keep_limit();
 
   [[nodiscard]] bool has_room_for(SiteIndex site) const;
 
@@ -95,9 +108,13 @@ class Ledger {
   [[nodiscard]] std::uintptr_t first_own_page(Blocks::iterator next, Range pages) const;
   Blocks::iterator enter(const Placed& placed);
   void split_block_at(std::uintptr_t address);
+  [[nodiscard]] std::uint64_t available_to(SiteIndex site) const;
+  void lease_room_for(SiteIndex site, Range pages);
+  void shrink_to(std::uint64_t bytes, auto take);
   [[nodiscard]] const Standing* find_victim(SiteIndex site, bool within_quota) const;
   void push_out_for(SiteIndex site, std::uint64_t bytes);
   void push_out(Blocks::iterator entry, std::uint64_t bytes);
+  Placed cut_off(Blocks::iterator entry, std::uint64_t bytes);
   void cut(Blocks::iterator entry, std::uintptr_t end);
   void recharge(Blocks::iterator entry);
   void retire(Range pages);
@@ -106,10 +123,11 @@ class Ledger {
   Shares shares_;
   Tier tier_;
   AddressFilter& filter_;
+  std::unique_ptr<Lease> lease_;
   std::uint64_t page_ = page_size();
   Blocks blocks_;
   std::set<Standing> borrowers_;  // the pieces that took their site beyond its quota
-  std::set<Standing> holders_;    // all pieces, if quotas overlap
+  std::set<Standing> holders_;    // all that can be pushed out
   std::vector<Placed> pushed_out_;
 };
 

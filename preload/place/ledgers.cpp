@@ -22,8 +22,35 @@ Ledgers::Ledgers(const Routing& routing, std::span<const std::unique_ptr<Pages>>
   }
 }
 
+void Ledgers::join_host(const std::string& book, std::uint64_t plan_identity,
+                        const Routing& routing, Lease::Complain complain) {
+  for (TierIndex index = 0; index < ledgers_.size(); ++index) {
+    const Destination& destination = routing.destinations[index];
+    const Shares& shares = ledgers_[index].shares();
+    if (destination.budget >= unlimited || shares.limit() == 0) continue;
+    const Lease::Terms terms{
+        .name = plan_identity ^ std::hash<std::string>{}(destination.tier.name),
+        .budget = destination.budget,
+        .share = shares.limit(),
+        .sharers = shares.most_processes(),
+        .expected = routing.processes};
+    ledgers_[index].hold_under(std::make_unique<Lease>(book, terms, complain));
+  }
+}
+
+void Ledgers::restart_in_child() {
+  for (Ledger& ledger : ledgers_) ledger.restart_in_child();
+}
+
+void Ledgers::prepare_for(Block block) {
+  for (Ledger& ledger : ledgers_) {
+    ledger.forget_blocks_in(block.bytes());
+    ledger.answer_pleas();
+  }
+}
+
 Outcome Ledgers::place(SiteIndex site, Block block) {
-  for (Ledger& ledger : ledgers_) ledger.forget_blocks_in(block.bytes());
+  prepare_for(block);
   const Route& route = routes_[site];
   Outcome outcome;
   if (route.parts.empty() || block.indivisible || block.size < smallest_divided_block) {
@@ -141,7 +168,7 @@ bool Ledgers::has_room_for(SiteIndex site) const {
 }
 
 std::uint64_t Ledgers::place_in_own_tier(SiteIndex site, Block block) {
-  for (Ledger& ledger : ledgers_) ledger.forget_blocks_in(block.bytes());
+  prepare_for(block);
   const std::uintptr_t end = put(routes_[site].way.first, site, block, {block.bytes()});
   pass_down_pushed_out();
   return end - block.address;
@@ -217,7 +244,7 @@ Outcome Ledgers::end_resize(const Moving& old, std::optional<SiteIndex> site, Bl
     if (old.held[index].empty()) continue;
     // Parts move as their block grows, and the next realloc must find no mark but theirs.
     ledgers_[index].tier().evict_stale(pages);
-    ledgers_[index].tier().keep_limit();
+    ledgers_[index].keep_limit();
   }
   return outcome;
 }

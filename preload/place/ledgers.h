@@ -36,6 +36,15 @@ class Ledgers {
   Ledgers(const Routing& routing, std::span<const std::unique_ptr<Pages>> pages,
           AddressFilter& filter, std::uint64_t return_rate);
 
+  // Shares each tier's budget with the other processes that have the same plan.
+  void join_host(const std::string& book, std::uint64_t plan_identity, const Routing& routing,
+                 Lease::Complain complain);
+  // After any change. It moves no page.
+  void settle_leases() {
+    for (Ledger& ledger : ledgers_) ledger.settle_lease();
+  }
+  void restart_in_child();
+
   Outcome place(SiteIndex site, Block block);
 
   // For the allocators that serve a site's own tier. These know no parts and no other tier.
@@ -66,6 +75,7 @@ class Ledgers {
   [[nodiscard]] const Route& route(SiteIndex site) const { return routes_[site]; }
 
  private:
+  void prepare_for(Block block);
   void place_parts(SiteIndex site, Block block, Outcome& outcome);
   std::uint64_t send(Way way, SiteIndex site, Block block, Piece piece, Outcome& outcome);
   std::uintptr_t put(TierIndex tier, SiteIndex site, Block block, Piece piece);

@@ -1,8 +1,9 @@
 # The bookkeeping, which tests run against imaginary pages.
 ledger = declare_dependency(
   dependencies: plan,
-  link_with: static_library('ledger', 'ledger.cpp', 'ledgers.cpp', 'matcher.cpp', 'pools.cpp',
-    'routes.cpp', 'shares.cpp', 'size_filter.cpp', 'spans.cpp', 'subsets.cpp', 'tier.cpp',
+  link_with: static_library('ledger', 'host_book.cpp', 'lease.cpp', 'ledger.cpp', 'ledgers.cpp',
+    'matcher.cpp', 'pools.cpp', 'routes.cpp', 'shares.cpp', 'size_filter.cpp',
+    'spans.cpp', 'subsets.cpp', 'tier.cpp',
     dependencies: plan, cpp_args: preload_args, gnu_symbol_visibility: 'hidden'))
 
 libplace = shared_library('place', hooks,

@@ -132,7 +132,13 @@ void before_fork() noexcept {}
 void after_fork_in_child() noexcept {
   if (place::subsets != nullptr) place::subsets->restart();
   place::forget_cached_requests();
-  place::renumber_forking_thread();
+  // A signal handler that forked may have interrupted a change of the books.
+  if (!lock_is_nested()) {
+    place::keep_books([](place::Ledgers& ledgers) {
+      place::renumber_forking_thread();
+      ledgers.restart_in_child();
+    });
+  }
   if (place::books != nullptr) place::books->statistics.restart_in_child();
 }
 

@@ -151,13 +151,38 @@ void drop_idle_peak(Destination& destination) {
   destination.planned = 0;
 }
 
+// Processes beyond the traced ones are taken to have the sites that at least half of those had.
+// Returns how many there are.
+std::uint32_t make_room_for(std::uint32_t processes, plan::Plan& plan) {
+  for (const plan::Site& site : plan.sites)
+    plan.processes = std::max(plan.processes, site.processes);
+  if (processes <= plan.processes) return 0;
+  const std::uint32_t extra = processes - plan.processes;
+  double growth = 1;
+  for (plan::Site& site : plan.sites) {
+    if (site.processes < plan.processes - site.processes) continue;
+    growth = std::max(growth, 1 + (static_cast<double>(extra) / site.processes));
+    site.processes += extra;
+  }
+  for (plan::Budget& budget : plan.budgets) {
+    if (budget.planned == 0) continue;
+    budget.planned =
+        1 + static_cast<std::uint64_t>(std::min(static_cast<double>(budget.planned) * growth,
+                                                static_cast<double>(unlimited)));
+  }
+  plan.processes = processes;
+  return extra;
+}
+
 }  // namespace
 
-Routing find_routes(const plan::Plan& plan, const std::string& plan_path,
-                    std::span<const plan::Tier> tiers, std::uint32_t own_node) {
+Routing find_routes(plan::Plan plan, const std::string& plan_path,
+                    std::span<const plan::Tier> tiers, std::uint32_t own_node,
+                    std::uint32_t processes) {
+  const std::uint32_t extra = make_room_for(processes, plan);
   Router router(plan, plan_path, tiers, own_node);
   // With no frames, it matches every stack that nothing else does.
-  const plan::Site unseen{.name = "unseen sites", .tier = plan.unseen};
+  const plan::Site unseen{.name = "unseen sites", .tier = plan.unseen, .processes = 1 + extra};
   std::vector<std::pair<const plan::Site*, Route>> routed;
   routed.reserve(plan.sites.size() + 1);
   for (const plan::Site& site : plan.sites)
@@ -174,7 +199,7 @@ Routing find_routes(const plan::Plan& plan, const std::string& plan_path,
                       site == &unseen, site);
   });
 
-  Routing routing{.destinations = std::move(router.destinations)};
+  Routing routing{.destinations = std::move(router.destinations), .processes = plan.processes};
   for (auto& [site, route] : routed) {
     if (site == &unseen) routing.unseen = static_cast<SiteIndex>(routing.sites.size());
     routing.sites.push_back(*site);

@@ -50,10 +50,13 @@ struct Routing {
   std::vector<Route> routes;              // by chosen site
   std::vector<plan::Site> sites;          // the chosen ones first, the most deserving first
   SiteIndex unseen = UINT32_MAX;          // the chosen site for all other heap stacks, if any
+  std::uint32_t processes = 1;            // that are expected on this host
 };
 
-// `own_node` is where the process runs. Throws Error for a tier that is unknown or needs a budget.
-Routing find_routes(const plan::Plan& plan, const std::string& plan_path,
-                    std::span<const plan::Tier> tiers, std::uint32_t own_node);
+// `own_node` is where the process runs, and `processes` how many the job is known to have on this
+// host. Throws Error for a tier that is unknown or needs a budget.
+Routing find_routes(plan::Plan plan, const std::string& plan_path,
+                    std::span<const plan::Tier> tiers, std::uint32_t own_node,
+                    std::uint32_t processes = 1);
 
 }  // namespace tierwise::place

@@ -2,9 +2,11 @@
 
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdlib>
 
 #include "base/parts.h"
@@ -90,6 +92,27 @@ bool wants_size_filter(const plan::Plan& plan) {
   throw Error("TIERWISE_SIZE_FILTER is '" + value + "'", "set it to on or off");
 }
 
+// Slurm lists a count for each host, the fullest first as a rule.
+std::uint32_t processes_on_this_host() {
+  const std::string_view stated = variable("TIERWISE_PROCESSES");
+  const std::string_view text =
+      !stated.empty() ? stated
+                      : first_variable({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                        "SLURM_STEP_TASKS_PER_NODE"});
+  std::uint16_t count = 0;
+  const char* const end = std::from_chars(text.begin(), text.end(), count).ptr;
+  if (stated.empty() || (count != 0 && end == text.end())) return count;
+  throw Error("TIERWISE_PROCESSES is '" + std::string(stated) + "'",
+              "set it to a number from 1 to 65535");
+}
+
+std::uint64_t identity_of(const std::string& path, const std::string& text) {
+  struct stat file{};
+  stat(path.c_str(), &file);
+  const std::hash<std::string> hash;
+  return hash(text) ^ hash(std::to_string(file.st_dev) + ':' + std::to_string(file.st_ino));
+}
+
 }  // namespace
 
 std::optional<Settings> read_settings() {
@@ -106,14 +129,16 @@ std::optional<Settings> read_settings() {
   override_backend(tiers[0]);
   unsigned own_node = 0;
   getcpu(nullptr, &own_node);
-  Routing routing = find_routes(plan, path, tiers, own_node);
-  if (routing.destinations.empty()) return std::nullopt;  // every object is in its tier already
-  return Settings{.plan_path = path,
-                  .modules = std::move(plan.modules),
-                  .routing = std::move(routing),
-                  .filters_sizes = wants_size_filter(plan),
-                  .packs_small = plan.pack_small,
-                  .statistics_folder = variable("TIERWISE_STATS")};
+  Settings settings{.plan_path = path,
+                    .plan_identity = identity_of(path, text),
+                    .modules = std::move(plan.modules),
+                    .filters_sizes = wants_size_filter(plan),
+                    .packs_small = plan.pack_small,
+                    .statistics_folder = variable("TIERWISE_STATS")};
+  settings.routing = find_routes(std::move(plan), path, tiers, own_node, processes_on_this_host());
+  if (settings.routing.destinations.empty())
+    return std::nullopt;  // every object is in its tier already
+  return settings;
 }
 
 }  // namespace tierwise::place

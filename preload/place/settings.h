@@ -12,6 +12,7 @@ namespace tierwise::place {
 
 struct Settings {
   std::string plan_path;
+  std::uint64_t plan_identity = 0;  // of its file and its text
   std::vector<plan::Module> modules;
   Routing routing;
   bool filters_sizes = true;

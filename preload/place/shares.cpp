@@ -68,6 +68,7 @@ void Shares::charge(SiteIndex site, std::uint64_t before, std::uint64_t after) {
   borrowed_ -= excess(site);
   within_quotas_ -= share.on_host();
   share.used += after - before;
+  used_ += after - before;
   borrowed_ += excess(site);
   within_quotas_ += share.on_host();
   share.high_water = std::max(share.high_water, share.used);

@@ -39,6 +39,9 @@ class Shares {
   // the better ones then grow in proportion, at the cost of later ranks.
   void note_request(SiteIndex site, std::uint64_t size);
 
+  [[nodiscard]] std::uint32_t most_processes() const { return most_processes_; }
+  [[nodiscard]] std::uint64_t used() const { return used_; }
+  [[nodiscard]] std::uint64_t used(SiteIndex site) const { return sites_[site].used; }
   [[nodiscard]] std::uint64_t most_for(SiteIndex site) const { return sites_[site].quota + slack_; }
   [[nodiscard]] std::uint64_t high_water(SiteIndex site) const { return sites_[site].high_water; }
   [[nodiscard]] std::uint64_t excess(SiteIndex site) const {
@@ -79,6 +82,7 @@ class Shares {
   std::uint64_t limit_ = 0;
   std::uint64_t within_quotas_ = 0;  // on the host
   std::uint64_t borrowed_ = 0;
+  std::uint64_t used_ = 0;
 };
 
 }  // namespace tierwise::place

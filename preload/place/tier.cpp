@@ -78,6 +78,19 @@ void Tier::evict_stale(Range range) {
 
 void Tier::keep_limit() { make_room(surplus(bound_.bytes(), limit_)); }
 
+void Tier::give_up_stale() {
+  if (returns_.spend(stale_.bytes())) evict_stale({0, UINTPTR_MAX});
+}
+
+void Tier::disown_stale() {
+  while (stale_.count() != 0) {
+    const Range range = stale_.after(0);
+    forget(range);
+    if (pages_.may_be_marked(range.begin) || pages_.may_be_marked(range.end - page_size()))
+      pages_.unmark(range);
+  }
+}
+
 Range Tier::next_stale() {
   Range next = stale_.after(hand_);
   if (next.empty()) next = stale_.after(0);

@@ -47,7 +47,12 @@ class Tier {
   // For stale pages. Returns whether any were moved.
   bool evict(Range range);
   void evict_stale(Range range);
+  void set_limit(std::uint64_t limit) { limit_ = limit; }
   void keep_limit();
+  // For another process that needs the room. It comes out of the allowance for moving pages again.
+  void give_up_stale();
+  // In a forked child, whose pages are its parent's too: none moves, but copies go elsewhere.
+  void disown_stale();
 
   [[nodiscard]] bool marks() const { return marks_; }
   [[nodiscard]] const Intervals& bound() const { return bound_; }

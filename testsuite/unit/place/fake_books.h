@@ -51,8 +51,10 @@ inline plan::Plan plan_with(std::initializer_list<std::uint64_t> quotas, std::ui
 
 // Sizes and addresses are in pages.
 struct Books {
-  explicit Books(const plan::Plan& plan, std::span<const plan::Tier> tiers = one_tier)
-      : routing(find_routes(plan::parse_plan(format_plan(plan), "my.plan"), "my.plan", tiers, 0)),
+  explicit Books(const plan::Plan& plan, std::span<const plan::Tier> tiers = one_tier,
+                 std::uint32_t processes = 1)
+      : routing(find_routes(plan::parse_plan(format_plan(plan), "my.plan"), "my.plan", tiers, 0,
+                            processes)),
         all_pages(open(routing)),
         ledgers(routing, all_pages, filter, 0) {}
   Books(std::initializer_list<std::uint64_t> quotas, std::uint64_t budget,
