@@ -24,6 +24,7 @@ void find_next() noexcept {
   find(found.munmap, "munmap");
   find(found.mremap, "mremap");
   find(found.madvise, "madvise");
+  find(found.exit_at_once, "_exit");
   find(found.dlopen, "dlopen");
   find(found.pthread_create, "pthread_create");
   find(found.register_atfork, "__register_atfork");

@@ -27,6 +27,7 @@ struct Next {
   int (*munmap)(void*, std::size_t) noexcept = nullptr;
   void* (*mremap)(void*, std::size_t, std::size_t, int, ...) noexcept = nullptr;
   int (*madvise)(void*, std::size_t, int) noexcept = nullptr;
+  void (*exit_at_once)(int) noexcept = nullptr;
   void* (*dlopen)(const char*, int) noexcept = nullptr;
   int (*pthread_create)(pthread_t*, const pthread_attr_t*, void* (*)(void*),
                         void*) noexcept = nullptr;

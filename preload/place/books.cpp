@@ -71,14 +71,16 @@ Books::Books(const Settings& settings)
       pages(open_all(settings.routing.destinations, memkind, programs_advice)),
       ledgers(settings.routing, pages, our_blocks, return_rate),
       pools(ledgers, has_backend(settings, plan::Backend::hugepages)),
-      statistics(settings.statistics_folder, preload::modules()[0]->name, settings.routing,
-                 ledgers),
+      statistics(settings.routing, ledgers),
       sites(settings.routing.sites.begin(),
             settings.routing.sites.begin() + std::ssize(settings.routing.routes)),
       unseen(settings.routing.unseen),
       allocator_is_glibcs(next_allocator_is_glibcs()) {
   ledgers.join_host(host_books_path(), settings.plan_identity, settings.routing,
                     warn_of_private_shares);
+  if (statistics.are_written()) {
+    ledgers.set_onlooker([](SiteIndex site) { books->statistics.before_block_ends(site); });
+  }
 }
 
 }  // namespace tierwise::place

@@ -113,6 +113,7 @@ std::optional<Ledger::Placed> Ledger::release(std::uintptr_t address) {
   std::optional<Placed> released;
   auto entry = blocks_.lower_bound(address);
   while (entry != blocks_.end() && entry->second.block.address == address) {
+    if (!released) onlooker_(entry->second.site);
     released = entry->second;
     cut(entry++, released->pages.begin);
   }
@@ -131,6 +132,8 @@ void Ledger::forget_range(Range pages) {
   if (pages.empty()) return;
   split_block_at(pages.begin);
   split_block_at(pages.end);
+  const auto first = blocks_.lower_bound(pages.begin);
+  if (first != blocks_.end() && first->first < pages.end) onlooker_(first->second.site);
   forget_blocks_in(pages);
   tier_.forget(pages);
 }

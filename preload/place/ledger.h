@@ -87,6 +87,14 @@ class Ledger {
   // Gives new pages the mark of a placed mapping that they touch, and returns its site.
   std::optional<SiteIndex> join_mapping_beside(Range pages);
 
+  // In the order of addresses, and each page once.
+  void visit_charged_pages(auto visit) const {
+    for (const auto& [start, placed] : blocks_)
+      visit(placed.site, Range{placed.pages.end - placed.charge, placed.pages.end});
+  }
+  // Is told when a site's block is about to be freed or unmapped.
+  void set_onlooker(void (*onlooker)(SiteIndex)) { onlooker_ = onlooker; }
+
   [[nodiscard]] const Shares& shares() const { return shares_; }
   [[nodiscard]] const Tier& tier() const { return tier_; }
   Tier& tier() { return tier_; }
@@ -124,6 +132,7 @@ class Ledger {
   Tier tier_;
   AddressFilter& filter_;
   std::unique_ptr<Lease> lease_;
+  void (*onlooker_)(SiteIndex) = [](SiteIndex /*site*/) {};
   std::uint64_t page_ = page_size();
   Blocks blocks_;
   std::set<Standing> borrowers_;  // the pieces that took their site beyond its quota

@@ -44,6 +44,9 @@ class Ledgers {
     for (Ledger& ledger : ledgers_) ledger.settle_lease();
   }
   void restart_in_child();
+  void set_onlooker(void (*onlooker)(SiteIndex)) {
+    for (Ledger& ledger : ledgers_) ledger.set_onlooker(onlooker);
+  }
 
   Outcome place(SiteIndex site, Block block);
 

@@ -40,10 +40,19 @@ void place_statics_of(const Module& module) {
   }
 }
 
+// So that `tierwise run` can tell this from a command that the plan does not name.
+void note_idle(const char* kind, const char* reason) noexcept try {
+  if (place::books != nullptr) return;
+  place::StatisticsFiles(/*with_users=*/false).write(place::field(kind, reason), /*complete=*/true);
+} catch (const std::bad_alloc&) {
+  warn("no memory is left to write statistics; raise ulimit -v");
+}
+
 void start_or_throw() {
   const std::optional<place::Settings> settings = place::read_settings();
   if (!settings) return;
   const place::Routing& routing = settings->routing;
+  if (routing.destinations.empty()) return note_idle("idle", "every object is in its tier already");
   place::books = new place::Books(*settings);
   const std::span<const plan::Site> chosen = place::books->sites;
   if (chosen.empty() || !load_unwinder()) return;
@@ -78,6 +87,7 @@ void start() noexcept {
     warn("no memory is left to read the plan; raise ulimit -v (running without placement)");
   } catch (const std::exception& error) {
     warn("%s (running without placement)", error.what());
+    note_idle("failed", error.what());
   }
   if (sites == nullptr) stop_watching_modules();
 }
@@ -127,7 +137,10 @@ void hooks_will_be_bypassed() noexcept {
 
 void before_thread() noexcept {}
 void loader_allocates() noexcept {}
-void before_fork() noexcept {}
+
+void before_fork() noexcept {
+  if (place::books != nullptr) place::books->statistics.before_fork();
+}
 
 void after_fork_in_child() noexcept {
   if (place::subsets != nullptr) place::subsets->restart();
@@ -145,7 +158,9 @@ void after_fork_in_child() noexcept {
 void at_exit() noexcept {
   place::keep_books([](place::Ledgers&) {
     place::count_cached_requests();
-    place::books->statistics.write(/*complete=*/true);
+    place::books->statistics.finish();
+    if (sites != nullptr)
+      place::books->statistics.warn_if_nothing_matched(sites->plan_path.c_str());
   });
 }
 

@@ -133,11 +133,8 @@ std::optional<Settings> read_settings() {
                     .plan_identity = identity_of(path, text),
                     .modules = std::move(plan.modules),
                     .filters_sizes = wants_size_filter(plan),
-                    .packs_small = plan.pack_small,
-                    .statistics_folder = variable("TIERWISE_STATS")};
+                    .packs_small = plan.pack_small};
   settings.routing = find_routes(std::move(plan), path, tiers, own_node, processes_on_this_host());
-  if (settings.routing.destinations.empty())
-    return std::nullopt;  // every object is in its tier already
   return settings;
 }
 

@@ -17,10 +17,9 @@ struct Settings {
   Routing routing;
   bool filters_sizes = true;
   bool packs_small = true;
-  std::string statistics_folder;
 };
 
-// Nothing if there is nothing to do here.
+// Nothing if the plan does not name this program.
 std::optional<Settings> read_settings();
 
 }  // namespace tierwise::place

@@ -1,62 +1,18 @@
 #include "preload/place/statistics.h"
 
-#include <fcntl.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/utsname.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 
-#include <cstdio>
-
-#include "base/parts.h"
-#include "base/unique_fd.h"
-#include "plan/toml_file.h"
-#include "preload/blocked_signals.h"
 #include "preload/warn.h"
 
 namespace tierwise::place {
-namespace {
 
-std::string field(const char* name, std::uint64_t number) {
-  return std::string("\"") + name + "\": " + std::to_string(number);
-}
-
-std::string field(const char* name, std::string_view text) {
-  return std::string("\"") + name + "\": " + plan::toml_string(text);
-}
-
-// System calls, as open and write are cancellation points.
-UniqueFd create(const std::string& path) {
-  return UniqueFd(
-      syscall(SYS_openat, AT_FDCWD, path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-}
-
-bool replace(const std::string& path, const std::string& text) {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && text.size() > limit.rlim_cur) {
-    errno = EFBIG;  // writing would raise SIGXFSZ
-    return false;
+Statistics::Statistics(const Routing& routing, const Ledgers& ledgers)
+    : ledgers_(ledgers), census_(routing, ledgers), sites_(routing.routes.size()) {
+  for (SiteIndex site = 0; site < sites_.size(); ++site) {
+    is_planned_.push_back(site != routing.unseen && !routing.routes[site].is_cold);
   }
-  const std::string draft = path + ".new";
-  const UniqueFd file = create(draft);
-  if (!file) return false;
-  errno = ENOSPC;  // for a short write
-  if (syscall(SYS_write, file.get(), text.data(), text.size()) == std::ssize(text) &&
-      rename(draft.c_str(), path.c_str()) == 0) {
-    return true;
-  }
-  unlink(draft.c_str());
-  return false;
-}
-
-}  // namespace
-
-Statistics::Statistics(const std::string& folder, const char* program, const Routing& routing,
-                       const Ledgers& ledgers)
-    : ledgers_(ledgers), folder_(folder), sites_(routing.routes.size()) {
-  if (folder.empty()) return;
-  if (Path here; folder[0] != '/' && getcwd(here.data(), here.size()) != nullptr) {
-    folder_ = here.data() + ('/' + folder);
-  }
+  if (files_.empty()) return;
   for (TierIndex index = 0; const Destination& destination : routing.destinations) {
     const plan::Tier& tier = destination.tier;
     std::string& heading = tier_headings_.emplace_back(
@@ -64,11 +20,11 @@ Statistics::Statistics(const std::string& folder, const char* program, const Rou
     const std::uint64_t limit = ledgers.of(index++).shares().limit();
     if (destination.budget < unlimited) heading += ", " + field("budget_bytes", limit);
   }
-  heading_ = field("program", program) + ", " + tier_headings_[0];
   for (const plan::Site& site : std::span(routing.sites).first(sites_.size())) {
     site_headings_.push_back(field("name", site.name) + ", " + field("rank", site.rank) + ", " +
                              field("tier", site.tier));
   }
+  write(/*complete=*/false);
 }
 
 void Statistics::count(SiteIndex site, std::uint64_t size, const Outcome& outcome) {
@@ -77,6 +33,7 @@ void Statistics::count(SiteIndex site, std::uint64_t size, const Outcome& outcom
 }
 
 void Statistics::add(SiteIndex site, const Counts& more) {
+  if (is_planned_[site] && !*has_matched_) *has_matched_ = true;
   for (Counts* const counts : {&sites_[site], &total_}) {
     counts->allocations += more.allocations;
     counts->requested_bytes += more.requested_bytes;
@@ -86,49 +43,53 @@ void Statistics::add(SiteIndex site, const Counts& more) {
     counts->unfit_bytes += more.unfit_bytes;
     counts->demoted_bytes += more.demoted_bytes;
   }
-  // So that a process that is killed, or leaves through exec or _exit, leaves figures too.
-  if (total_.placed_bytes + total_.demoted_bytes > 2 * moved_when_written_)
-    write(/*complete=*/false);
+  // So that a process that is killed, or leaves through exec, leaves figures too.
+  if (total_.handled_bytes() > 2 * handled_when_written_) write(/*complete=*/false);
+}
+
+void Statistics::before_block_ends(SiteIndex site) {
+  if (!census_.is_due(site)) return;
+  census_.take();
+  write(/*complete=*/false);
+}
+
+// Its workers may do all of a job's allocating.
+void Statistics::before_fork() {
+  if (has_matched_ != &own_match_ || own_match_) return;
+  const long shared = syscall(SYS_mmap, nullptr, sizeof own_match_, PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_ANONYMOUS, -1, 0L);
+  if (shared != -1) has_matched_ = reinterpret_cast<std::atomic<bool>*>(shared);
 }
 
 void Statistics::restart_in_child() {
   std::ranges::fill(sites_, Counts{});
   total_ = {};
-  moved_when_written_ = 0;
-  file_.clear();
+  handled_when_written_ = 0;
+  writer_ = getpid();
+  census_.restart();
+  files_.restart_in_child();
+}
+
+bool Statistics::are_written() const { return !files_.empty() && writer_ == getpid(); }
+
+void Statistics::finish() {
+  if (!are_written()) return;
+  census_.take();
+  write(/*complete=*/true);
+}
+
+void Statistics::warn_if_nothing_matched(const char* plan_path) const {
+  if (*has_matched_ || first_process_ != getpid() || std::ranges::count(is_planned_, true) == 0)
+    return;
+  preload::warn(
+      "no site of %s matched in this run, so none was placed; trace a run like this one, and make "
+      "the plan again",
+      plan_path);
 }
 
 void Statistics::write(bool complete) {
-  moved_when_written_ = total_.placed_bytes + total_.demoted_bytes;
-  if (folder_.empty()) return;
-  // A handler that forks would leave two processes writing one file.
-  const preload::BlockedSignals blocked;
-  if (reserve_file() && replace(file_, format(complete))) return;
-  // A program may be out of descriptors for a while.
-  if (!complete && errno == EMFILE) return;
-  preload::warn("cannot write statistics in %s: %m; set TIERWISE_STATS to a writable folder",
-                folder_.c_str());
-  folder_.clear();
-}
-
-// Process ids repeat: after exec, in containers, and from run to run.
-bool Statistics::reserve_file() {
-  if (!file_.empty()) return true;
-  for (std::size_t end = 0; end != std::string::npos;) {
-    end = folder_.find('/', end + 1);
-    mkdir(folder_.substr(0, end).c_str(), 0777);
-  }
-  utsname host{};
-  uname(&host);
-  const std::string stem = folder_ + '/' + host.nodename + '-' + std::to_string(getpid());
-  for (int attempt = 1;; ++attempt) {
-    std::string path = stem + (attempt > 1 ? '-' + std::to_string(attempt) : "") + ".json";
-    if (create(path)) {
-      file_ = std::move(path);
-      return true;
-    }
-    if (errno != EEXIST) return false;
-  }
+  handled_when_written_ = total_.handled_bytes();
+  if (!files_.empty()) files_.write(format(), complete);
 }
 
 std::string Statistics::format(const Counts& counts, std::uint64_t high_water) {
@@ -143,9 +104,8 @@ std::string Statistics::format(const Counts& counts, std::uint64_t high_water) {
          field("demoted_bytes", counts.demoted_bytes);
 }
 
-std::string Statistics::format(bool complete) const {
-  std::string text = "{" + heading_ + ", " + field("pid", static_cast<std::uint64_t>(getpid()));
-  text += complete ? ", \"complete\": true,\n " : ", \"complete\": false,\n ";
+std::string Statistics::format() const {
+  std::string text = tier_headings_[0] + ", ";
   text += format(total_, ledgers_.of(0).tier().high_water()) + ", ";
   text += field("evicted_bytes", ledgers_.of(0).tier().evicted_bytes()) + ",\n \"tiers\": [";
   for (TierIndex index = 0; index < tier_headings_.size(); ++index) {
@@ -160,10 +120,11 @@ std::string Statistics::format(bool complete) const {
     const std::uint64_t high_water =
         way.empty() ? 0 : ledgers_.of(way.first).shares().high_water(site);
     text += site == 0 ? "\n  {" : ",\n  {";
-    text += site_headings_[site] + ", " + format(sites_[site], high_water);
-    text += '}';
+    text += site_headings_[site] + ", " + format(sites_[site], high_water) + ", ";
+    text += field("present_bytes", census_.of(site).present) + ", " +
+            field("resident_bytes", census_.of(site).resident) + '}';
   }
-  return text + "]}\n";
+  return text + ']';
 }
 
 }  // namespace tierwise::place

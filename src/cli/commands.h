@@ -30,7 +30,9 @@ struct RunOptions {
   std::string tiers;
   std::string stats;
   std::string backend;
+  std::string processes;
   bool no_size_filter = false;
+  bool quiet = false;
 };
 
 struct TuneOptions {
@@ -57,7 +59,7 @@ Recording make_recording(const RecordOptions& options, const Words& command);
 Ending record(const RecordOptions& options, const Words& command);
 // Records `command` first, unless it is empty.
 Ending advise(const AdviseOptions& options, const Words& command);
-[[noreturn]] void run(const RunOptions& options, const Words& command);
+Ending run(const RunOptions& options, const Words& command);
 Ending tune_command(TuneOptions options, const Words& command);
 void tiers();
 Ending doctor();

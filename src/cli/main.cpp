@@ -64,6 +64,10 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
       ->type_name("FOLDER");
   sub->add_option("--backend", options.backend, "Serve the fast tier with this, such as memkind")
       ->type_name("NAME");
+  sub->add_option("--processes", options.processes,
+                  "How many will share this host's budget (as traced, or as the launcher says)")
+      ->type_name("COUNT");
+  sub->add_flag("-q,--quiet", options.quiet, "Become the command, and print no table at its end");
   sub->add_flag("--no-size-filter", options.no_size_filter,
                 "Also match blocks of sizes that the trace never saw");
   sub->footer(R"(Examples:
@@ -160,7 +164,7 @@ Ending dispatch(const Words& words) {
     const auto dashes = std::ranges::find(words, "--");
     app.parse(Words(std::make_reverse_iterator(dashes), words.rend()));
     if (record_app) return record(record_options, command_of(record_app, words, dashes));
-    if (run_app) run(run_options, command_of(run_app, words, dashes));
+    if (run_app) return run(run_options, command_of(run_app, words, dashes));
     if (tune_app) return tune_command(tune_options, command_of(tune_app, words, dashes));
     if (advise_app) {
       advise_options.advisor_arguments = advise_app.remaining();

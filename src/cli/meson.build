@@ -5,7 +5,7 @@ tune_logic = declare_dependency(
 
 executable('tierwise',
   'main.cpp', 'advise.cpp', 'environment.cpp', 'process.cpp', 'record.cpp', 'run.cpp', 'tiers.cpp',
-  'doctor.cpp', 'doctor_memory.cpp', 'doctor_sources.cpp',
+  'doctor.cpp', 'doctor_memory.cpp', 'doctor_sources.cpp', 'proof.cpp', 'proof_folder.cpp',
   'tune/configurations.cpp', 'tune/report.cpp', 'tune/runs.cpp', 'tune/tune.cpp',
   dependencies: [dependency('CLI11'), dependency('nlohmann_json'), backends, machine, sampling,
     terminal, trace, tune_logic],

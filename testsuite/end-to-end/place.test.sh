@@ -1,21 +1,12 @@
 # shellcheck shell=bash
 # libplace.so on this machine, with plans written as a user might.
 
+# shellcheck source=testsuite/programs/placing/plan.sh
+source "$PROGRAMS/placing/plan.sh"
+
 # plan_for PROGRAM [MIN_SIZE]: gives all of its blocks a budget of 16 MiB, on one tier.
 plan_for() {
-  cat >tierwise.plan <<PLAN
-version = 1
-modules = [
-  { name = "$1", build_id = "$(readelf -n "$1" | awk '/Build ID/ { print $3 }')", executable = true },
-]
-[budget]
-fast = "16M"
-[[site]]
-name = 'all "blocks"'
-tier = "Fast"
-min_size = "${2:-4K}"
-frames = ""
-PLAN
+  write_plan_for "$1" "${2:-4K}" 16M
   printf '[[tier]]\nname = "near"\nnodes = [0]\nbackend = "hugepages"\n' >tiers
   export TIERWISE_TIERS=$PWD/tiers MEMKIND_HBW_NODES=0
 }
@@ -65,6 +56,7 @@ test_bad_input_gets_one_line_and_the_program_runs_on() {
   declines "hbm.plan:6: .* the tier 'hbm', which this machine lacks" TIERWISE_PLAN=hbm.plan
   declines 'cannot open none' TIERWISE_TIERS=none
   declines 'TIERWISE_BACKEND: unknown back end' TIERWISE_BACKEND=gpu
+  declines 'TIERWISE_PROCESSES' TIERWISE_PROCESSES=0
   declines 'TIERWISE_SIZE_FILTER' TIERWISE_SIZE_FILTER=maybe
 }
 

@@ -1,4 +1,4 @@
-// The one hook that libtrace.so lacks. It only listens.
+// The hooks that libtrace.so lacks. They only listen.
 #include <sys/mman.h>
 
 #include "preload/hooks/hook.h"
@@ -16,6 +16,19 @@ TIERWISE_HOOK int madvise(void* address, std::size_t size, int advice) noexcept 
     });
   }
   return next.madvise(address, size, advice);
+}
+
+// Forked workers leave this way. So do signal handlers, and children that share our memory.
+TIERWISE_HOOK void _exit(int status) {
+  prepare();
+  if (observer::keeps_books() && place::books->statistics.are_written() && !lock_is_stuck()) {
+    place::keep_books([](const place::Ledgers&) {
+      place::count_cached_requests();
+      place::books->statistics.finish();
+    });
+  }
+  next.exit_at_once(status);
+  __builtin_unreachable();
 }
 
 }  // namespace tierwise::preload
