@@ -22,6 +22,7 @@ namespace {
 struct Sites {
   place::Matcher matcher;
   std::string plan_path;
+  bool redirected = false;  // at first
   bool warned_of_another_build = false;
 };
 
@@ -61,7 +62,7 @@ void start_or_throw() {
   const bool redirects = settings->packs_small &&
                          (place::books->memkind || std::ranges::count(small_sizes, true) != 0);
   if (redirects) place::start_packing(chosen.size());
-  sites = new Sites{{settings->modules, routing.sites}, settings->plan_path};
+  sites = new Sites{{settings->modules, routing.sites}, settings->plan_path, redirects};
   for (const Module* const module : modules()) module_loaded(*module);
   if (const Verdict verdict = judge(ObjectKind::stack, main_stack_frames);
       place::is_chosen(verdict)) {
@@ -159,8 +160,9 @@ void at_exit() noexcept {
   place::keep_books([](place::Ledgers&) {
     place::count_cached_requests();
     place::books->statistics.finish();
-    if (sites != nullptr)
-      place::books->statistics.warn_if_nothing_matched(sites->plan_path.c_str());
+    // The end of redirection has had its own line, with the right remedy.
+    if (sites == nullptr || (sites->redirected && !place::redirects)) return;
+    place::books->statistics.warn_if_nothing_matched(sites->plan_path.c_str());
   });
 }
 

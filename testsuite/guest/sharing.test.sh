@@ -14,7 +14,7 @@ test_processes_share_one_budget_and_a_full_tier_spills() {
   printf '[[tier]]\nname = "%s"\nnodes = [%d]\n' hbm 1 dram 0 >tiers
 
   { declare -p LIBPLACE TIERWISE && cat; } >job <<'JOB'
-set -e
+set -eo pipefail
 echo 0 >/proc/sys/kernel/numa_balancing
 export TIERWISE_TIERS=tiers
 placed() { LD_PRELOAD=$LIBPLACE ./workers "$@"; }
@@ -36,8 +36,9 @@ end "${ranks[0]}"
 placed 0 20 exit >successor
 end "${ranks[@]:1}"
 
-placed 4 20 exit >forked
-placed 3 16 inherit >inherited
+# Through pipes, as writers can overwrite each other in the shared folder.
+placed 4 20 exit | cat >forked
+placed 3 16 inherit | cat >inherited
 
 TIERWISE_PLAN=large.plan hold filler 200
 filler=$!
