@@ -56,13 +56,23 @@ Kind kind_of(std::string_view subtype) {
   return subtype.starts_with("CXL") ? Kind::cxl : Kind::dram;
 }
 
+bool is_near_no_cpu(hwloc_obj_t node) { return hwloc_bitmap_iszero(node->complete_cpuset) != 0; }
+
+// On POWER, GPU memory is not always marked, but nothing else there is near no CPU.
+bool is_gpus(hwloc_topology_t topology, hwloc_obj_t node, std::string_view subtype) {
+  const char* const cpu = hwloc_obj_get_info_by_name(hwloc_get_root_obj(topology), "Architecture");
+  const bool on_power = cpu != nullptr && std::string_view(cpu).starts_with("ppc");
+  return subtype == "GPUMemory" || (on_power && is_near_no_cpu(node));
+}
+
 std::vector<Node> usable_nodes(hwloc_topology_t topology) {
   std::vector<Node> nodes;
   hwloc_obj_t object = nullptr;
   while ((object = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, object)) != nullptr) {
     const std::string_view subtype = object->subtype != nullptr ? object->subtype : "";
-    // GPU memory that is not marked as such is near to no CPU.
-    if (subtype == "GPUMemory" || hwloc_bitmap_iszero(object->cpuset) != 0) continue;
+    if (is_gpus(topology, object, subtype)) continue;
+    // It belongs to CPUs that the cpuset leaves out.
+    if (hwloc_bitmap_iszero(object->cpuset) != 0 && !is_near_no_cpu(object)) continue;
     if (object->attr->numanode.local_memory == 0) continue;
     nodes.push_back({object, kind_of(subtype),
                      best_value(topology, HWLOC_MEMATTR_ID_BANDWIDTH, object),
@@ -78,12 +88,15 @@ bool similar(std::uint64_t one, std::uint64_t other) {
   return one == 0 || other == 0 || 3 * std::max(one, other) <= 4 * std::min(one, other);
 }
 
-// Like nodes near the same CPUs are two kinds of memory, unless their speeds say otherwise.
+// Like nodes are one kind of memory only if each has CPUs of its own, or their speeds say so.
 void refuse_unexplained_twins(const std::vector<Node>& nodes) {
   for (auto one = nodes.begin(); one != nodes.end(); ++one) {
     for (auto other = one + 1; other != nodes.end(); ++other) {
       if (one->kind != Kind::dram || other->kind != Kind::dram) continue;
-      if (hwloc_bitmap_intersects(one->object->cpuset, other->object->cpuset) == 0) continue;
+      if (!is_near_no_cpu(one->object) && !is_near_no_cpu(other->object) &&
+          hwloc_bitmap_intersects(one->object->cpuset, other->object->cpuset) == 0) {
+        continue;
+      }
       throw Error("the machine does not say whether memory node " +
                       std::to_string(one->object->os_index) + " or " +
                       std::to_string(other->object->os_index) + " is faster",
