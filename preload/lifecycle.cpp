@@ -35,6 +35,8 @@ void before_fork() {
 }
 
 void after_fork_in_parent() {
+  const KeepErrno keep;
+  if (started) observer::after_fork_in_parent();
   unlock();
   _IO_list_unlock();
 }

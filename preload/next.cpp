@@ -25,6 +25,11 @@ void find_next() noexcept {
   find(found.mremap, "mremap");
   find(found.madvise, "madvise");
   find(found.exit_at_once, "_exit");
+  find(found.mprotect, "mprotect");
+  find(found.clone, "clone");
+#if __GLIBC_PREREQ(2, 34)
+  find(found.fork_without_handlers, "_Fork");
+#endif
   find(found.dlopen, "dlopen");
   find(found.pthread_create, "pthread_create");
   find(found.register_atfork, "__register_atfork");

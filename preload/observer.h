@@ -82,6 +82,7 @@ void hooks_will_be_bypassed() noexcept;
 
 void before_fork() noexcept;          // after the program's own fork handlers
 void after_fork_in_child() noexcept;  // before them
+void after_fork_in_parent() noexcept;
 
 // After all destructors. Other threads may still allocate.
 void at_exit() noexcept;

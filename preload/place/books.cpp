@@ -10,37 +10,31 @@ namespace {
 // Moving pages out and in again at this rate takes about a hundredth of one CPU.
 constexpr std::uint64_t return_rate = 8 * MiB;
 
-std::unique_ptr<Pages> open_pages(const plan::Tier& tier, const std::optional<Memkind>& memkind,
+std::unique_ptr<Pages> open_pages(const plan::Tier& tier, OpenTier& open,
                                   const backends::ProgramsAdvice& advice) {
+  if (tier.backend == plan::Backend::nodes) return backends::open_node_pages(tier.nodes);
   if (tier.backend == plan::Backend::hugepages) return backends::open_huge_pages(advice);
-  if (!memkind) return backends::open_node_pages(tier.nodes);
-  // This also has memkind set itself up, which opens files, before the program runs.
-  void* const example = memkind->allocate(smallest_block);
-  if (example == nullptr) {
-    throw Error("memkind cannot allocate high-bandwidth memory",
-                "check that mbind is allowed, or choose another back end");
+  if (tier.backend == plan::Backend::file) {
+    auto files = std::make_unique<backends::FilePages>(tier.folder);
+    open.files = files.get();
+    return files;
   }
-  std::unique_ptr<Pages> pages = backends::open_node_pages(tier.nodes, example);
-  memkind->free(example);
-  return pages;
+  return backends::open_node_pages(open.memkind.emplace(tier.backend).nodes(), /*of_memkind=*/true);
 }
 
-// Only the first tier may have another back end than `nodes`.
 std::vector<std::unique_ptr<Pages>> open_all(std::span<const Destination> destinations,
-                                             const std::optional<Memkind>& memkind,
+                                             std::span<OpenTier> tiers,
                                              const backends::ProgramsAdvice& advice) {
   std::vector<std::unique_ptr<Pages>> all;
   for (const Destination& destination : destinations) {
     if (destination.direction == Direction::stays) {
       all.push_back(std::make_unique<backends::DefaultPages>());
-    } else if (all.empty()) {
-      all.push_back(open_pages(destination.tier, memkind, advice));
-    } else if (destination.tier.backend == plan::Backend::nodes) {
-      all.push_back(backends::open_node_pages(destination.tier.nodes));
-    } else {
+    } else if (!all.empty() && destination.tier.backend == plan::Backend::hugepages) {
       throw Error("the tier '" + destination.tier.name +
-                      "' is not the fastest, so its back end must be nodes",
+                      "' is not the fastest, so its back end cannot be hugepages",
                   "list its nodes in the tiers file, and remove its 'backend'");
+    } else {
+      all.push_back(open_pages(destination.tier, tiers[all.size()], advice));
     }
   }
   return all;
@@ -66,15 +60,16 @@ bool has_backend(const Settings& settings, plan::Backend backend) {
 }  // namespace
 
 Books::Books(const Settings& settings)
-    : memkind(has_backend(settings, plan::Backend::memkind) ? std::optional(Memkind())
-                                                            : std::nullopt),
-      pages(open_all(settings.routing.destinations, memkind, programs_advice)),
+    : tiers(settings.routing.destinations.size()),
+      pages(open_all(settings.routing.destinations, tiers, programs_advice)),
       ledgers(settings.routing, pages, our_blocks, return_rate),
       pools(ledgers, has_backend(settings, plan::Backend::hugepages)),
       statistics(settings.routing, ledgers),
       sites(settings.routing.sites.begin(),
             settings.routing.sites.begin() + std::ssize(settings.routing.routes)),
       unseen(settings.routing.unseen),
+      serves_blocks(std::ranges::any_of(
+          tiers, [](const OpenTier& tier) { return tier.memkind || tier.files != nullptr; })),
       allocator_is_glibcs(next_allocator_is_glibcs()) {
   ledgers.join_host(host_books_path(), settings.plan_identity, settings.routing,
                     warn_of_private_shares);

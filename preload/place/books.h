@@ -5,6 +5,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "backends/file_pages.h"
 #include "backends/memkind.h"
 #include "preload/exclusive.h"
 #include "preload/place/ledgers.h"
@@ -17,10 +18,17 @@ namespace tierwise::place {
 
 using backends::Memkind;
 
-// A block of memkind's. It stays one when it is pushed out of the tier.
+// A block of memkind's, or one with a mapping of ours. It stays one when it is pushed out.
 struct Served {
   std::size_t size;
   SiteIndex site;
+  const Memkind* memkind = nullptr;
+};
+
+// What a tier's back end has beside its pages.
+struct OpenTier {
+  std::optional<Memkind> memkind;
+  backends::FilePages* files = nullptr;
 };
 
 struct Books {
@@ -28,7 +36,7 @@ struct Books {
   explicit Books(const Settings& settings);
 
   backends::ProgramsAdvice programs_advice;
-  std::optional<Memkind> memkind;
+  std::vector<OpenTier> tiers;
   std::vector<std::unique_ptr<Pages>> pages;
   Ledgers ledgers;
   Pools pools;
@@ -36,6 +44,7 @@ struct Books {
   std::unordered_map<void*, Served> served;
   std::vector<plan::Site> sites;  // the chosen ones
   SiteIndex unseen;
+  bool serves_blocks;  // some tier has a heap of its own
   bool allocator_is_glibcs;
   bool omits_packing = false;  // only because no chosen site had small blocks in the trace
   bool are_sound = true;

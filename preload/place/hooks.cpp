@@ -1,7 +1,8 @@
-// The hooks that libtrace.so lacks. They only listen.
+// Hooks that libtrace.so lacks.
 #include <sys/mman.h>
 
 #include "preload/hooks/hook.h"
+#include "preload/place/filed.h"
 
 namespace tierwise::preload {
 
@@ -15,7 +16,7 @@ TIERWISE_HOOK int madvise(void* address, std::size_t size, int advice) noexcept 
       place::books->programs_advice.note(place::pages_of(advised.bytes()), wants);
     });
   }
-  return next.madvise(address, size, advice);
+  return place::advise_files(address, size, advice) ? 0 : next.madvise(address, size, advice);
 }
 
 // Forked workers leave this way. So do signal handlers, and children that share our memory.

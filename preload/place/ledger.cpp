@@ -62,7 +62,9 @@ void Ledger::restart_in_child() {
 std::uintptr_t Ledger::place(SiteIndex site, Block block, Piece piece) {
   const std::uintptr_t start = piece.bytes.begin;
   Range pages = pages_of(piece.bytes);
+  if (!pages_.admits(pages)) return start;
   if (block.filtered && !block.stays) shares_.note_request(site, block.size);
+  block.stays |= !pages_.can_evict();
   if (block.indivisible && pages.size() > shares_.most_for(site)) return start;
   const auto own_pages = [&] {
     return Range{first_own_page(blocks_.upper_bound(start), pages), pages.end};

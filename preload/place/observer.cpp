@@ -6,6 +6,7 @@
 #include "preload/frame_rule.h"
 #include "preload/lifecycle.h"
 #include "preload/place/books.h"
+#include "preload/place/filed.h"
 #include "preload/place/matcher.h"
 #include "preload/place/packer.h"
 #include "preload/place/placer.h"
@@ -59,8 +60,8 @@ void start_or_throw() {
   if (chosen.empty() || !load_unwinder()) return;
   place::size_filter = new place::SizeFilter(routing, settings->filters_sizes);
   const place::BySize<bool> small_sizes = place::size_filter->small_sizes();
-  const bool redirects = settings->packs_small &&
-                         (place::books->memkind || std::ranges::count(small_sizes, true) != 0);
+  const bool redirects = settings->packs_small && (place::books->serves_blocks ||
+                                                   std::ranges::count(small_sizes, true) != 0);
   if (redirects) place::start_packing(chosen.size());
   sites = new Sites{{settings->modules, routing.sites}, settings->plan_path, redirects};
   for (const Module* const module : modules()) module_loaded(*module);
@@ -69,6 +70,7 @@ void start_or_throw() {
     place::place_main_stack(place::site_of(verdict), chosen[place::site_of(verdict)].max_size);
   }
   place::subsets = new place::Subsets(routing.sites, chosen.size());
+  place::has_files = std::ranges::any_of(place::books->tiers, &place::OpenTier::files);
   if (redirects) place::start_redirecting();
   place::books->omits_packing = settings->packs_small && !redirects;
   place::apply_size_filter();
@@ -141,7 +143,10 @@ void loader_allocates() noexcept {}
 
 void before_fork() noexcept {
   if (place::books != nullptr) place::books->statistics.before_fork();
+  place::freeze_files();
 }
+
+void after_fork_in_parent() noexcept { place::thaw_files(); }
 
 void after_fork_in_child() noexcept {
   if (place::subsets != nullptr) place::subsets->restart();

@@ -138,7 +138,9 @@ Shelf* own_shelf(SiteIndex site) {
     return false;
   }
   with_pools([&] {
-    bin.first = books->pools.lend(site, size_class, batch_of(size_class));
+    unsigned node = 0;
+    getcpu(nullptr, &node);
+    bin.first = books->pools.lend(site, size_class, batch_of(size_class), node);
     count(site, shelf);
   });
   bin.room = static_cast<std::int32_t>(batch_of(size_class));

@@ -4,6 +4,7 @@
 
 #include "preload/next.h"
 #include "preload/place/books.h"
+#include "preload/place/filed.h"
 #include "preload/place/packer.h"
 #include "preload/place/redirection.h"
 #include "preload/place/size_filter.h"
@@ -24,14 +25,16 @@ Range own_mapping_of(void* block) {
   return pages_of({address_of(block), address_of(block) + size});
 }
 
-// memkind is the first tier's, and can serve only whole blocks.
-bool is_memkinds(SiteIndex site) {
+// memkind serves only a site's own tier, and only whole blocks.
+const Memkind* memkind_of(SiteIndex site) {
   const Route& route = books->ledgers.route(site);
-  return books->memkind && route.way.has(0) && route.parts.empty();
+  if (route.way.empty() || !route.parts.empty()) return nullptr;
+  const std::optional<Memkind>& memkind = books->tiers[route.way.first].memkind;
+  return memkind ? &*memkind : nullptr;
 }
 
 std::optional<Served> find_served(void* block) {
-  if (!books->memkind) return std::nullopt;
+  if (!books->serves_blocks) return std::nullopt;
   const preload::Exclusive exclusive;
   const auto found = books->served.find(block);
   return found != books->served.end() ? std::optional(found->second) : std::nullopt;
@@ -41,7 +44,7 @@ std::optional<Served> find_served(void* block) {
 bool place_served(SiteIndex site, void* block, std::size_t size) {
   bool noted = false;
   keep_books([&](Ledgers& ledgers) {
-    if (books->served.insert_or_assign(block, Served{size, site}).second) {
+    if (books->served.insert_or_assign(block, Served{size, site, memkind_of(site)}).second) {
       our_blocks.add(address_of(block));
     }
     noted = true;
@@ -51,7 +54,7 @@ bool place_served(SiteIndex site, void* block, std::size_t size) {
   return noted;
 }
 
-void release_served(void* block) {
+void release_served(void* block, Served served) {
   const preload::KeepErrno keep;
   const preload::Busy busy;
   {
@@ -60,7 +63,8 @@ void release_served(void* block) {
     books->served.erase(block);
     our_blocks.remove(address_of(block));
   }
-  books->memkind->free(block);
+  if (served.memkind == nullptr) return release_filed(block, served.size);
+  served.memkind->free(block);
 }
 
 // A realloc that the plan does not list leaves a block with the site that it had.
@@ -82,11 +86,15 @@ void* resized_to_nothing() { return next.realloc(next.malloc(1), 0); }
 
 void* resize_served(void* block, Served old, std::size_t size, std::optional<SiteIndex> site) {
   if (size == 0) {
-    release_served(block);
+    release_served(block, old);
     return resized_to_nothing();
   }
-  if (site && is_memkinds(*site)) {
-    const std::size_t capacity = books->memkind->capacity(block);
+  if (old.memkind == nullptr) {
+    if (site == old.site && size <= old.size && size > old.size / 2) return block;
+    // A file cannot grow in place, and copying at each small step would take quadratic time.
+    if (size > old.size) size = std::max(size, old.size + (old.size / 4));
+  } else if (site && memkind_of(*site) == old.memkind) {
+    const std::size_t capacity = old.memkind->capacity(block);
     if (size <= capacity && size > capacity / 2 && place_served(*site, block, size)) return block;
   }
   // The new block may have the old one's share.
@@ -94,18 +102,19 @@ void* resize_served(void* block, Served old, std::size_t size, std::optional<Sit
   void* const moved = allocate_for(site, size);
   if (moved == nullptr) {
     keep_books([&](Ledgers& ledgers) {
-      ledgers.place_in_own_tier(old.site, {address_of(block), old.size});
+      if (old.memkind != nullptr)
+        ledgers.place_in_own_tier(old.site, {address_of(block), old.size});
     });
     return nullptr;
   }
   std::memcpy(moved, block, std::min(size, old.size));
-  release_served(block);
+  release_served(block, old);
   return moved;
 }
 
 void* place_or_count(SiteIndex site, void* block, std::size_t size) {
   if (block == nullptr) return nullptr;
-  if (redirects && is_memkinds(site)) {
+  if (redirects && memkind_of(site) != nullptr) {
     keep_books([&](const Ledgers&) { books->statistics.count(site, size, {.unfit = size}); });
   } else {
     bind(site, block, size);
@@ -179,8 +188,10 @@ void apply_size_filter() noexcept {
 
 void* serve(SiteIndex site, preload::Request request) noexcept {
   if (!redirects) return nullptr;
-  if (!is_memkinds(site)) {
-    if (request.size >= smallest_block || !books->ledgers.route(site).packs) return nullptr;
+  const Memkind* const memkind = memkind_of(site);
+  if (memkind == nullptr) {
+    if (request.size >= smallest_block) return has_files ? serve_filed(site, request) : nullptr;
+    if (!books->ledgers.route(site).packs) return nullptr;
     return pack(site, request.size, request.alignment, request.zeroed);
   }
   const preload::KeepErrno keep;
@@ -188,10 +199,9 @@ void* serve(SiteIndex site, preload::Request request) noexcept {
   bool has_room = false;
   keep_books([&](const Ledgers& ledgers) { has_room = ledgers.has_room_for(site); });
   void* const block =
-      has_room ? books->memkind->allocate(request.size, request.alignment, request.zeroed)
-               : nullptr;
+      has_room ? memkind->allocate(request.size, request.alignment, request.zeroed) : nullptr;
   if (block == nullptr || place_served(site, block, request.size)) return block;
-  books->memkind->free(block);
+  memkind->free(block);
   return nullptr;
 }
 
@@ -247,7 +257,8 @@ void* resize_packed(void* block, std::size_t size, preload::Verdict verdict) noe
 }
 
 void release(void* block) noexcept {
-  if (find_served(block)) return release_served(block);
+  if (const std::optional<Served> served = find_served(block))
+    return release_served(block, *served);
   std::optional<Block> old;
   keep_books([&](Ledgers& ledgers) { old = ledgers.release(address_of(block)); });
   next.free(block);

@@ -30,7 +30,7 @@ bool admit(SiteIndex site, std::size_t size) noexcept;
 // Sets smallest_request and small_requests to what the size filter passes.
 void apply_size_filter() noexcept;
 
-// A placed block from our pools or from memkind, or null if the program's allocator is to serve it.
+// A placed block from our pools, memkind or a file, or null for the program's allocator to serve.
 void* serve(SiteIndex site, preload::Request request) noexcept;
 // For the block, perhaps null, that the program's allocator then gave. Returns it.
 void* place(SiteIndex site, void* block, std::size_t size) noexcept;

@@ -33,12 +33,13 @@ FreeBlock* lend_one(Span& span) {
 
 }  // namespace
 
-FreeBlock* Pools::lend(SiteIndex site, SizeClass size_class, std::size_t count) {
-  Pool& pool = pools_[{site, size_class}];
+FreeBlock* Pools::lend(SiteIndex site, SizeClass size_class, std::size_t count, unsigned node) {
+  Pool& pool = pools_[{site, size_class, node}];
   if (pool.open == nullptr) {
     const std::size_t size = class_sizes[size_class];
     const std::size_t offset = round_up(sizeof(Span), size & -size);
-    const Range pages = spans_.take(site, offset + size);
+    pool.spans = &spans_.try_emplace(node, ledgers_, huge_pages_).first->second;
+    const Range pages = pool.spans->take(site, offset + size);
     if (pages.empty()) return nullptr;
     open(*new (reinterpret_cast<void*>(pages.begin))
              Span{site, size_class, &pool, nullptr, {pages.begin + offset, pages.end}});
@@ -58,7 +59,7 @@ std::uint64_t Pools::take_back(FreeBlock* block) {
   block->next = std::exchange(span.returned, block);
   if (--span.lent == 0) {
     close(span);
-    spans_.give_back(reinterpret_cast<std::uintptr_t>(&span));
+    span.pool->spans->give_back(reinterpret_cast<std::uintptr_t>(&span));
   }
   return lent;
 }

@@ -1,5 +1,5 @@
-// Packed blocks, in one pool for each site and size class. A span holds the blocks of one pool, and
-// is given back with its last. Use them under the lock.
+// Packed blocks, in one pool for each site, size class and node with CPUs. A span holds the blocks
+// of one pool, and is given back with its last. Use them under the lock.
 #pragma once
 
 #include <cstdint>
@@ -35,23 +35,26 @@ struct Span {
 };
 
 struct Pool {
+  Spans* spans = nullptr;
   Span* open = nullptr;    // the spans that are not full
   std::uint64_t lent = 0;  // blocks with the program, or in a thread's cache
 };
 
 class Pools {
  public:
-  Pools(Ledgers& ledgers, bool huge_pages) : spans_(ledgers, huge_pages) {}
+  Pools(Ledgers& ledgers, bool huge_pages) : ledgers_(ledgers), huge_pages_(huge_pages) {}
 
   // Up to `count` blocks, aligned to each power of two that divides their size. None if the site's
-  // share is used up.
-  FreeBlock* lend(SiteIndex site, SizeClass size_class, std::size_t count);
+  // share is used up. Threads of different nodes get different pages, which each touches first.
+  FreeBlock* lend(SiteIndex site, SizeClass size_class, std::size_t count, unsigned node = 0);
   // Returns how many blocks of its pool are still lent.
   std::uint64_t take_back(FreeBlock* block);
 
  private:
-  Spans spans_;
-  std::map<std::pair<SiteIndex, SizeClass>, Pool> pools_;
+  Ledgers& ledgers_;
+  bool huge_pages_;
+  std::map<unsigned, Spans> spans_;
+  std::map<std::tuple<SiteIndex, SizeClass, unsigned>, Pool> pools_;
 };
 
 }  // namespace tierwise::place

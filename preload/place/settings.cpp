@@ -74,11 +74,15 @@ std::vector<plan::Tier> find_tiers() {
            .backend = plan::Backend::hugepages}};
 }
 
-void override_backend(plan::Tier& tier) {
+void override_backend(std::vector<plan::Tier>& tiers) {
   const std::string name = variable("TIERWISE_BACKEND");
   if (name.empty()) return;
   try {
-    tier.backend = plan::parse_backend(name);
+    const plan::Backend backend = plan::parse_backend(name);
+    if (backend == plan::Backend::file) {
+      throw Error("the file back end needs a folder", "give a tier one in the tiers file");
+    }
+    (backend == plan::Backend::dax_kmem ? tiers.back() : tiers.front()).backend = backend;
   } catch (const Error& error) {
     throw std::runtime_error(std::string("TIERWISE_BACKEND: ") + error.what());
   }
@@ -126,7 +130,7 @@ std::optional<Settings> read_settings() {
 
   plan::Plan plan = plan::parse_plan(text, path);
   std::vector<plan::Tier> tiers = find_tiers();
-  override_backend(tiers[0]);
+  override_backend(tiers);
   unsigned own_node = 0;
   getcpu(nullptr, &own_node);
   Settings settings{.plan_path = path,

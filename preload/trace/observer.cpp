@@ -83,6 +83,8 @@ void hooks_will_be_bypassed() noexcept {
 
 void before_fork() noexcept { prepare_to_fork(); }
 
+void after_fork_in_parent() noexcept {}
+
 void after_fork_in_child() noexcept { restart_in_child(); }
 
 void at_exit() noexcept { finish_recording(); }

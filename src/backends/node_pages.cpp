@@ -1,59 +1,87 @@
 // A tier made of NUMA nodes. They are preferred, never required: under MPOL_BIND a full node gets
-// some process killed.
-#include <numa.h>
-#include <numaif.h>
+// some process killed. Of the preferred nodes, the kernel takes the one nearest to the CPU that
+// first touches a page.
 #include <sched.h>
 #include <sys/mman.h>
 
-#include <array>
-#include <climits>
-
-#include "backends/library.h"
 #include "backends/pages.h"
+#include "backends/policies.h"
+#include "backends/sides.h"
 #include "base/own_pages.h"
-#include "base/size.h"
-#include "plan/tiers.h"
 
 namespace tierwise::backends {
 namespace {
 
-constexpr int preferred_many = 5;  // since Linux 5.15; older headers lack it
+// Pages of a range that are asked whether the program has given them a policy.
+constexpr std::uint64_t max_probes = 32;
 
-struct NodeMask {
-  static constexpr std::size_t word_bits = sizeof(long) * CHAR_BIT;
-  static constexpr unsigned long max_node = plan::max_nodes + 1;  // as the kernel counts
+// Those of all tiers. Any other policy on a page is the program's.
+constinit std::vector<Policy>* our_marks = nullptr;
 
-  std::array<unsigned long, plan::max_nodes / word_bits> words{};
+std::string to_text(const NodeMask& nodes) {
+  std::string text;
+  for (const std::uint32_t node : nodes.list())
+    text += (text.empty() ? "" : ",") + std::to_string(node);
+  return text;
+}
 
-  void add(std::uint32_t node) { words[node / word_bits] |= 1UL << node % word_bits; }
-  [[nodiscard]] bool has(std::uint32_t node) const {
-    return (words[node / word_bits] >> node % word_bits & 1) != 0;
+// Tries a page of our own, so that a refusal is known, and said, once.
+Policy choose_mark(const Numa& numa, const NodeMask& tier) {
+  const Policy users = numa.policy_of_thread();
+  Policy mark{users.interleaves() ? users.plain_mode() : Policy::preferred_many,
+              users.permitted(tier)};
+  if (mark.nodes.empty() && !tier.empty()) {
+    throw Error("this process's memory policy leaves out a tier's nodes (" + to_text(tier) + ")",
+                "add them to the nodes that numactl or the launcher is given, or name none");
   }
-  [[nodiscard]] bool within(const NodeMask& other) const {
-    return std::ranges::equal(words, other.words,
-                              [](auto own, auto others) { return (own & ~others) == 0; });
+  const auto page = reinterpret_cast<std::uintptr_t>(map_own(page_size()));
+  if (page == 0) throw std::bad_alloc();
+  const Range probe{page, page + page_size()};
+  if (!numa.set_policy(probe, mark)) {
+    if (errno != EINVAL) {
+      throw Error(with_errno("cannot bind memory with mbind"),
+                  "in a container, allow it with --cap-add SYS_NICE");
+    }
+    const std::vector<std::uint32_t> usable = (mark.nodes & numa.cpuset()).list();
+    unsigned own = 0;
+    getcpu(nullptr, &own);
+    // An older kernel prefers only one node.
+    if (usable.empty() ||
+        !numa.set_policy(probe,
+                         {MPOL_PREFERRED, NodeMask::of(std::array{numa.nearest(usable, own)})})) {
+      throw Error("none of a tier's nodes has memory that this process may use",
+                  "compare the tiers file with `tierwise tiers`, and check the cpuset");
+    }
   }
-};
+  return numa.policy_at(page);  // as the cpuset has narrowed it
+}
 
 class NodePages final : public Pages {
  public:
-  NodePages(const std::vector<std::uint32_t>& nodes, void* example) {
-    for (const std::uint32_t node : nodes) nodes_.add(node);
-    if (NodeMask used; example != nullptr && policy_at(example, used) > MPOL_DEFAULT) {
-      if (!used.within(nodes_)) nodes_ = used;
-    }
-    choose_mode();
+  NodePages(const std::vector<std::uint32_t>& nodes, bool of_memkind)
+      : mark_(choose_mark(numa_, NodeMask::of(nodes))),
+        memkinds_(of_memkind ? NodeMask::of(nodes) : NodeMask{}) {
+    if (our_marks == nullptr) our_marks = new std::vector<Policy>;
+    our_marks->push_back(mark_);
   }
 
-  bool mark(Range range) override { return set_policy(range, mode_, &nodes_, 0); }
-  void unmark(Range range) override { set_policy(range, MPOL_DEFAULT, nullptr, 0); }
-
-  bool may_be_marked(std::uintptr_t page) override {
-    NodeMask found;  // less than ours, if a cpuset narrows it
-    return policy_at(reinterpret_cast<void*>(page), found) == mode_ && found.within(nodes_);
+  bool admits(Range /*range*/) override {
+    const Policy threads = numa_.policy_of_thread();
+    return threads.nodes.empty() || (threads.permitted(mark_.nodes) == mark_.nodes &&
+                                     threads.interleaves() == mark_.interleaves());
   }
 
-  bool bind(Range range) override { return move(range, mode_, &nodes_); }
+  bool mark(Range range) override { return !is_programs(range) && numa_.set_policy(range, mark_); }
+  void unmark(Range range) override { static_cast<void>(numa_.set_policy(range, {})); }
+
+  bool may_be_marked(std::uintptr_t page) override { return is(numa_.policy_at(page), mark_); }
+
+  bool bind(Range range) override {
+    if (is_programs(range)) return false;
+    split_huge_pages_at_edges(range);
+    if (!mark_.interleaves()) sides_.enter(range);
+    return numa_.set_policy(range, mark_, MPOL_MF_MOVE);
+  }
 
   // Asking is far cheaper than MPOL_MF_MOVE, which interrupts every CPU even if nothing moves.
   bool renew(Range range) override {
@@ -62,7 +90,7 @@ class NodePages final : public Pages {
       return bind(range);
     }
     // A heap that shrank and grew again can leave a hole between marked ends.
-    return range.size() < smallest_mapped_block || mark(range);
+    return range.size() < smallest_mapped_block || numa_.set_policy(range, mark_);
   }
 
   // Page by page, as any part may be another mapping by now. Moving a page costs far more.
@@ -71,15 +99,42 @@ class NodePages final : public Pages {
     for (std::uintptr_t page = range.begin; page < range.end; page += page_) {
       const std::uintptr_t first = page;
       while (page < range.end && may_be_marked(page)) page += page_;
-      if (page != first) moved |= move({first, page}, MPOL_DEFAULT, nullptr);
+      if (page != first) moved |= move_out({first, page});
     }
     return moved;
   }
 
  private:
+  // A cpuset that has shrunk since the start narrows our marks.
+  [[nodiscard]] bool is(const Policy& found, const Policy& mark) const {
+    if (found.mode != mark.mode || !found.nodes.within(mark.nodes)) return false;
+    return found.nodes == mark.nodes || found.nodes == (mark.nodes & numa_.cpuset());
+  }
+
+  [[nodiscard]] bool is_programs(Range range) const {
+    const std::uint64_t last = (range.size() / page_) - 1;
+    const std::uint64_t steps = std::min(last, max_probes - 1);
+    for (std::uint64_t step = 0; step <= steps; ++step) {
+      const Policy found =
+          numa_.policy_at(range.begin + (step == 0 ? 0 : last * step / steps * page_));
+      if (found.mode == MPOL_DEFAULT) continue;
+      if (found.mode == MPOL_PREFERRED && !(found.nodes & memkinds_).empty()) continue;
+      if (std::ranges::none_of(*our_marks, [&](const Policy& mark) { return is(found, mark); }))
+        return true;
+    }
+    return false;
+  }
+
+  // Where the user's policy names nodes, mbind sends the pages there.
+  bool move_out(Range range) {
+    split_huge_pages_at_edges(range);
+    const bool have_left = numa_.policy_of_thread().nodes.empty() && sides_.leave(range);
+    return numa_.set_policy(range, {}, have_left ? 0 : MPOL_MF_MOVE);
+  }
+
   // A huge page that straddles an edge would move whole. Advising part of one splits it, and
   // MADV_COLD does little else.
-  bool move(Range range, int mode, const NodeMask* nodes) const {
+  void split_huge_pages_at_edges(Range range) const {
     // A page of table entries maps one huge page.
     const std::uint64_t huge_page = page_ * (page_ / sizeof(std::uint64_t));
     const auto split = [&](std::uintptr_t edge, std::uintptr_t page) {
@@ -87,64 +142,19 @@ class NodePages final : public Pages {
     };
     split(range.begin, range.begin);
     split(range.end, range.end - page_);
-    return set_policy(range, mode, nodes, MPOL_MF_MOVE);
   }
 
-  bool set_policy(Range range, int mode, const NodeMask* nodes, unsigned flags) const {
-    return mbind_(reinterpret_cast<void*>(range.begin), range.size(), mode,
-                  nodes != nullptr ? nodes->words.data() : nullptr,
-                  nodes != nullptr ? NodeMask::max_node : 0, flags) == 0;
-  }
-
-  int policy_at(void* address, NodeMask& nodes) const {
-    int mode = 0;
-    const long status =
-        get_mempolicy_(&mode, nodes.words.data(), NodeMask::max_node, address, MPOL_F_ADDR);
-    return status == 0 ? mode : -1;
-  }
-
-  // Tries a page of our own, so that a refusal is known, and said, once.
-  void choose_mode() {
-    const auto page = reinterpret_cast<std::uintptr_t>(map_own(page_));
-    if (page == 0) throw std::bad_alloc();
-    if (mark({page, page + page_})) return;
-    if (errno != EINVAL) {
-      throw Error(with_errno("cannot bind memory with mbind"),
-                  "in a container, allow it with --cap-add SYS_NICE");
-    }
-    mode_ = MPOL_PREFERRED;
-    keep_nearest_node();
-    if (mark({page, page + page_})) return;
-    throw Error("none of a tier's nodes has memory that this process may use",
-                "compare the tiers file with `tierwise tiers`, and check the cpuset");
-  }
-
-  // MPOL_PREFERRED takes one node.
-  void keep_nearest_node() {
-    auto* const distance = libnuma_.find<decltype(numa_distance)>("numa_distance");
-    unsigned own = 0;
-    getcpu(nullptr, &own);
-    std::pair nearest{INT_MAX, 0U};
-    for (std::uint32_t node = 0; node < plan::max_nodes; ++node) {
-      if (!nodes_.has(node)) continue;
-      nearest = std::min(nearest, {distance(static_cast<int>(own), static_cast<int>(node)), node});
-    }
-    nodes_ = {};
-    nodes_.add(nearest.second);
-  }
-
-  Library libnuma_{"libnuma.so.1"};
-  decltype(mbind)* mbind_ = libnuma_.find<decltype(mbind)>("mbind");
-  decltype(get_mempolicy)* get_mempolicy_ = libnuma_.find<decltype(get_mempolicy)>("get_mempolicy");
+  Numa numa_;
   std::uint64_t page_ = page_size();
-  NodeMask nodes_;
-  int mode_ = preferred_many;
+  Policy mark_;
+  NodeMask memkinds_;  // it marks its heap with one of these
+  Sides sides_{numa_, mark_.nodes};
 };
 
 }  // namespace
 
-std::unique_ptr<Pages> open_node_pages(const std::vector<std::uint32_t>& nodes, void* example) {
-  return std::make_unique<NodePages>(nodes, example);
+std::unique_ptr<Pages> open_node_pages(const std::vector<std::uint32_t>& nodes, bool of_memkind) {
+  return std::make_unique<NodePages>(nodes, of_memkind);
 }
 
 }  // namespace tierwise::backends

@@ -28,6 +28,11 @@ class Pages {
 
   // False for the default memory, which needs none.
   [[nodiscard]] virtual bool marks() const { return true; }
+  // False if a block's pages stay until it is freed.
+  [[nodiscard]] virtual bool can_evict() const { return true; }
+  // Whether the calling thread may bring these pages in at all.
+  virtual bool admits(Range /*range*/) { return true; }
+
   virtual bool mark(Range range) = 0;
   virtual void unmark(Range range) = 0;
   virtual bool may_be_marked(std::uintptr_t page) = 0;
@@ -54,8 +59,8 @@ class DefaultPages final : public Pages {
 
 // These throw Error where the machine does not allow them.
 std::unique_ptr<Pages> open_huge_pages(const ProgramsAdvice& programs);
-// The policy of `example`, if given, names the nodes where it goes beyond `nodes`.
+// It keeps to the cpuset and to the calling thread's memory policy.
 std::unique_ptr<Pages> open_node_pages(const std::vector<std::uint32_t>& nodes,
-                                       void* example = nullptr);
+                                       bool of_memkind = false);
 
 }  // namespace tierwise::backends

@@ -66,8 +66,8 @@ std::string try_nodes(const plan::Tier& tier) {
   return fmt::format("mbind put a block on node {}", node);
 }
 
-std::string try_memkind() {
-  const backends::Memkind memkind;
+std::string try_memkind(plan::Backend backend) {
+  const backends::Memkind memkind(backend);
   void* const block = memkind.allocate(block_size);
   if (block == nullptr) throw Error("memkind gave no memory", "choose another back end");
   std::memset(block, 1, block_size);
@@ -105,7 +105,8 @@ bool check_memory() {
 
   fmt::print("Back ends\n");
   const bool nodes = !tiers.empty() && check("nodes", [&] { return try_nodes(tiers.front()); });
-  check("memkind", try_memkind);
+  for (const plan::Backend backend : {plan::Backend::memkind, plan::Backend::dax_kmem})
+    check(std::string(plan::backend_name(backend)), [&] { return try_memkind(backend); });
   const bool huge_pages = check("hugepages", try_huge_pages);
   if (tiers.empty()) return false;
   return tiers.front().backend == plan::Backend::hugepages ? huge_pages : nodes;

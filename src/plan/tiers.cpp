@@ -13,12 +13,15 @@
 namespace tierwise::plan {
 namespace {
 
-constexpr std::array<std::string_view, 3> backend_names{"nodes", "memkind", "hugepages"};
+constexpr std::array<std::string_view, 5> backend_names{"nodes", "memkind", "hugepages", "dax_kmem",
+                                                        "file"};
 constexpr std::size_t max_tiers = 64;
-constexpr const char* choose_backend = "use nodes, memkind or hugepages";
+constexpr const char* choose_backend = "use nodes, memkind, dax_kmem, file or hugepages";
 
 std::optional<Backend> find_backend(std::string_view name) {
-  const auto* const found = std::ranges::find(backend_names, lowercase(name));
+  std::string plain = lowercase(name);
+  std::ranges::replace(plain, '-', '_');
+  const auto* const found = std::ranges::find(backend_names, plain);
   if (found == backend_names.end()) return std::nullopt;
   return static_cast<Backend>(found - backend_names.begin());
 }
@@ -105,17 +108,30 @@ bool is_faster(const Tier& one, const Tier& other) {
 }
 
 Tier read_tier(const Value& entry) {
-  entry.allow_only(
-      {"name", "nodes", "capacity", "backend", "latency", "bandwidth", "load_cost", "store_cost"});
+  entry.allow_only({"name", "nodes", "capacity", "backend", "folder", "latency", "bandwidth",
+                    "load_cost", "store_cost"});
   Tier tier{.name = entry.at("name").name(),
             .latency = read_figure(entry, "latency", parse_latency),
             .bandwidth = read_figure(entry, "bandwidth", parse_bandwidth),
             .load_cost = read_figure(entry, "load_cost", parse_cost),
             .store_cost = read_figure(entry, "store_cost", parse_cost)};
   tier.capacity = read_figure(entry, "capacity", parse_capacity).value_or(0);
+  if (const auto folder = entry.find("folder")) {
+    tier.folder = folder->text();
+    tier.backend = Backend::file;
+    // Each process of a job may start in another folder.
+    if (!tier.folder.starts_with('/') || tier.folder.find('\0') != std::string::npos) {
+      throw folder->error("the folder " + toml_string(tier.folder) + " is not an absolute path",
+                          R"(write it like "/mnt/pmem")");
+    }
+  }
   if (const auto value = entry.find("backend")) {
     const std::optional<Backend> backend = find_backend(value->name());
     if (!backend) throw value->error("unknown back end '" + value->name() + "'", choose_backend);
+    if ((*backend == Backend::file) == tier.folder.empty()) {
+      throw value->error("the file back end needs a folder, and no other takes one",
+                         R"(write folder = "/mnt/pmem" with backend = "file")");
+    }
     tier.backend = *backend;
   }
   if (const auto nodes = entry.find("nodes")) {
@@ -199,6 +215,7 @@ std::string format_tiers(const std::vector<Tier>& tiers) {
     if (tier.capacity != 0) {
       text += "capacity = " + toml_size(tier.capacity) + "  # " + format_size(tier.capacity) + '\n';
     }
+    if (!tier.folder.empty()) text += "folder = " + toml_string(tier.folder) + '\n';
     text += format_speeds(tier) + "backend = " + toml_string(backend_name(tier.backend)) + '\n';
   }
   return text;

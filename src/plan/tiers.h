@@ -17,7 +17,7 @@ inline constexpr std::string_view default_memory = "dram";
 inline constexpr const char* start_from_discovery =
     "`tierwise tiers` prints a tiers file to start from";
 
-enum class Backend : std::uint8_t { nodes, memkind, hugepages };
+enum class Backend : std::uint8_t { nodes, memkind, hugepages, dax_kmem, file };
 
 struct Tier {
   std::string name;                  // in lower case
@@ -29,6 +29,7 @@ struct Tier {
   // Of one access that misses the caches, in any unit that all tiers share.
   std::optional<double> load_cost;
   std::optional<double> store_cost;
+  std::string folder;  // of the `file` back end; absolute
 
   bool operator==(const Tier&) const = default;
 };

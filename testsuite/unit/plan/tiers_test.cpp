@@ -20,6 +20,20 @@ TEST_CASE("tiers read as people type them") {
                   "tiers") == std::vector<Tier>{{"hbm", {2, 4}, 16 * GiB, Backend::memkind}});
 }
 
+TEST_CASE("a folder makes a tier one of files") {
+  const auto parse = [](const std::string& rest) {
+    return parse_tiers("[[tier]]\nname = 'disk'\n" + rest, "tiers");
+  };
+  const std::vector<Tier> tiers = parse(R"(folder = '/mnt/My "PMEM"')");
+  CHECK(tiers[0].backend == Backend::file);
+  CHECK(tiers[0].folder == R"(/mnt/My "PMEM")");
+  CHECK(parse_tiers(format_tiers(tiers), "tiers") == tiers);
+  CHECK(parse("backend = 'DAX-kmem'")[0].backend == Backend::dax_kmem);
+  CHECK_THROWS_WITH(parse("folder = '~/pmem'"), Contains("tiers:3: the folder \"~/pmem\" is not"));
+  CHECK_THROWS_WITH(parse("backend = 'file'"), Contains("tiers:3: the file back end needs"));
+  CHECK_THROWS_WITH(parse("folder = '/mnt'\nbackend = 'nodes'"), Contains("no other takes one"));
+}
+
 TEST_CASE("a fault in a tiers file is named with its file, line and cause") {
   const auto parse = [](const std::string& rest) {
     return parse_tiers("[[tier]]\nname = 'hbm'\n" + rest, "tiers");
