@@ -129,6 +129,9 @@ int main(int argc, char** argv) {
   using namespace tierwise::advisor;
   try {
     return run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    tell("out of memory; raise ulimit -v, or give fewer traces or a shorter run");
+    return failure;
   } catch (const std::exception& error) {
     tell(error.what());
     return failure;

@@ -80,7 +80,7 @@ void Session::record_until_end() {
   if (!departed_) transcriber_->write(resident_memory_of(pid_));
   // It could not take the memory up. A forked one is counted by its family.
   if (memory_.lanes().empty() && !is_forked_) transcriber_->write(trace::Untraced{1});
-  transcriber_->finish(memory_.lanes(), control.exiting);
+  transcriber_->finish(memory_.lanes(), control.exiting != 0);
 }
 
 void Session::drain() {

@@ -8,6 +8,18 @@ namespace tierwise::daemon {
 
 using channel::Kind;
 
+namespace {
+
+// Readers stop at a record that is not.
+bool is_sound(const channel::SiteMessage& site) {
+  const auto has_module = [](const Frame& frame) { return raw(frame.module) < max_modules; };
+  return raw(site.id) < max_sites && site.kind <= last_kind &&
+         std::max(site.frame_count, site.whole_count) <= max_frames &&
+         std::ranges::all_of(site.frames, has_module);
+}
+
+}  // namespace
+
 Transcriber::Transcriber(const std::filesystem::path& path, const trace::Process& process,
                          channel::Clock clock)
     : writer_(path, process), clock_(clock), previous_(instant()) {}
@@ -38,7 +50,12 @@ void Transcriber::transcribe(std::span<channel::Lane* const> lanes, Instant unti
   while (rings_.size() < lanes.size()) rings_.emplace_back(*lanes[rings_.size()]);
   std::ranges::sort(samples_, {}, &sampling::RawSample::time);
 
-  merge_rings(until.stamp);
+  try {
+    merge_rings(until.stamp);
+  } catch (const Error&) {
+    writer_.flush();  // what came before an overwritten event is sound
+    throw;
+  }
   reach(until.stamp);
   samples_.erase(samples_.begin(),
                  samples_.begin() + static_cast<std::ptrdiff_t>(written_samples_));
@@ -110,10 +127,14 @@ void Transcriber::transcribe_rare(Kind kind, std::uint64_t argument, RingReader&
     case Kind::hooks_bypassed:
       return writer_.write(trace::HooksBypassed{});
     case Kind::module_unloaded:
+      if (argument >= max_modules) break;
       resolver_.remove(static_cast<ModuleId>(argument));
       return writer_.write(trace::ModuleUnloaded{static_cast<ModuleId>(argument)});
     case Kind::module_loaded: {
       const auto message = ring.take_message<channel::ModuleMessage>(argument);
+      if (raw(message.id) >= max_modules) break;
+      // It may have been unloaded unseen. This also bounds what the resolver holds.
+      resolver_.remove(message.id);
       const trace::ModuleLoaded module{.id = message.id,
                                        .path = std::string(channel::text_of(message.path)),
                                        .build_id = std::string(channel::text_of(message.build_id)),
@@ -125,17 +146,15 @@ void Transcriber::transcribe_rare(Kind kind, std::uint64_t argument, RingReader&
     }
     case Kind::site: {
       const auto site = ring.take_message<channel::SiteMessage>(argument);
-      if (raw(site.id) >= channel::max_sites ||
-          std::max(site.frame_count, site.whole_count) > max_frames)
-        break;
+      if (!is_sound(site)) break;
       if (raw(site.id) >= known_sites_.size()) known_sites_.resize(raw(site.id) + 1);
       known_sites_[raw(site.id)] = 1;
       const auto* const frames = site.frames.data();
       const auto* const whole = frames + site.frame_count;
       writer_.write(trace::Site{site.id, site.kind, {frames, whole}});
       if (site.whole_count == 0) return;
-      return writer_.write(
-          trace::WholeStack{site.id, site.whole_is_complete, {whole, whole + site.whole_count}});
+      return writer_.write(trace::WholeStack{
+          site.id, site.whole_is_complete != 0, {whole, whole + site.whole_count}});
     }
     case Kind::tally:
       return write_tally(ring.take_message<channel::Tally>(argument));

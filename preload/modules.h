@@ -16,8 +16,6 @@ struct link_map;
 
 namespace tierwise::preload {
 
-inline constexpr std::size_t max_modules = 16384;
-
 // A file keeps its Module, and so its id, when it is unloaded and loaded again.
 struct Module {
   ModuleId id{};

@@ -5,3 +5,4 @@ endif
 subdir('tools')
 subdir('unit')
 subdir('bench')
+subdir('fuzz')

@@ -31,6 +31,10 @@ void for_each_line(std::string_view text, const std::string& file_name,
       if (line.find_first_of(std::string_view("\0\r", 2)) != std::string_view::npos) {
         throw Error("the line is not plain text", "save the file as UTF-8, with LF or CRLF");
       }
+      if (line.size() > max_line_size) {
+        throw Error("the line passes the limit of " + format_size(max_line_size),
+                    "check that it is the right file");
+      }
       if (!line.empty()) read(line);
     } catch (const Error& failure) {
       throw plan::error_at(file_name, number, failure);

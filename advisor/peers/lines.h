@@ -6,7 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/size.h"
+
 namespace tierwise::advisor {
+
+inline constexpr std::uint64_t max_line_size = MiB;
 
 std::string_view trimmed(std::string_view text);
 

@@ -8,10 +8,13 @@
 
 #include "advisor/peers/lines.h"
 #include "advisor/profile/names.h"
+#include "plan/plan.h"
 #include "plan/toml_file.h"
 
 namespace tierwise::advisor {
 namespace {
+
+constexpr std::size_t max_location_frames = 256;
 
 constexpr const char* example =
     "write `grid.c:252 > main.c:40 @ ALLOCATOR` or `/opt/app!00002f10 @ ALLOCATOR`";
@@ -68,7 +71,12 @@ Locations parse_locations(std::string_view text, const std::string& file_name,
                               fmt::join(allocators, ", ")));
     }
     if (!is_comment) {
-      for (const std::string_view frame : split(rule.text, '>')) {
+      const std::vector<std::string_view> frames = split(rule.text, '>');
+      if (frames.size() > max_location_frames) {
+        throw Error(fmt::format("this passes the limit of {} frames", max_location_frames),
+                    "remove the last ones");
+      }
+      for (const std::string_view frame : frames) {
         rule.frames.push_back(parse_frame(frame, are_raw));
       }
       while (!rule.frames.empty() && rule.frames.back().file.empty()) rule.frames.pop_back();
@@ -76,6 +84,10 @@ Locations parse_locations(std::string_view text, const std::string& file_name,
         ++unresolved;
         return;
       }
+    }
+    if (rules.size() == plan::max_planned_sites) {
+      throw Error(fmt::format("this passes the limit of {} locations", rules.size()),
+                  "remove some");
     }
     rules.push_back(std::move(rule));
   });

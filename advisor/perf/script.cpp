@@ -33,8 +33,12 @@ std::optional<std::string_view> Script::next_line() {
   if (file_.gcount() == 0) return std::nullopt;
   ++line_number_;
   std::string_view line(buffer_.data(), file_.gcount() - (file_.good() ? 1 : 0));
-  if (file_.fail() || line.find('\0') != std::string_view::npos) {
+  if (line.find('\0') != std::string_view::npos)
     throw Error(name_ + " is not plain text", print_it());
+  if (file_.fail()) {
+    throw Error(fmt::format("{}:{}: the line passes the limit of {}", name_, line_number_,
+                            format_size(max_line)),
+                print_it());
   }
   remove_prefix(line, "\xEF\xBB\xBF");
   return line.substr(0, line.find_last_not_of(" \t\r") + 1);

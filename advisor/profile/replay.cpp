@@ -14,7 +14,6 @@ namespace tierwise::advisor {
 namespace {
 
 constexpr std::uint64_t address_limit = std::uint64_t{1} << 62;
-constexpr std::uint32_t max_site_id = 1 << 24;
 constexpr std::uint32_t no_site = std::numeric_limits<std::uint32_t>::max();
 constexpr Nanoseconds never = std::numeric_limits<Nanoseconds>::max();
 // A realloc that succeeds does not say so, and one that fails says so at once.
@@ -91,7 +90,6 @@ class Replay {
   void on(const trace::ModuleUnloaded& module) { statics_.unload(module.id); }
 
   void on(const trace::Site& site) {
-    if (raw(site.id) >= max_site_id || site.kind > ObjectKind::shared_mmap) return;
     const bool shared = site.kind == ObjectKind::shared_mmap;
     if (shared) shared_ids_.insert(site.id);
     Stack stack{.kind = shared ? ObjectKind::mmap : site.kind, .frames = site.frames};

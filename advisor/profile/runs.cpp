@@ -22,6 +22,13 @@ using Run = std::vector<TraceFile>;  // oldest process first
 
 constexpr const char* record_one = "record one with LD_PRELOAD=libtrace.so ./app";
 
+void check_count(std::size_t traces, const std::string& where) {
+  constexpr std::size_t max_traces = 100'000;
+  if (traces <= max_traces) return;
+  throw Error(fmt::format("{} passes the limit of {} traces", where, max_traces),
+              "move older runs away, or name the traces of some of the ranks");
+}
+
 Nanoseconds start_date(const TraceFile& file) { return file.process.start_date; }
 
 bool wait_for(const fs::path& path, Nanoseconds deadline) {
@@ -56,6 +63,7 @@ std::vector<Run> runs_in(const fs::path& folder, Nanoseconds deadline, Notes& no
   std::set<fs::path> paths;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, failure)) {
     if (entry.path().extension() == ".trace") paths.insert(entry.path());
+    check_count(paths.size(), folder.native());
   }
   if (failure) {
     throw Error(with_errno("cannot read " + folder.string(), failure.value()), "check its owner");
@@ -143,6 +151,7 @@ std::vector<TraceFile> select_traces(std::span<const fs::path> inputs, Nanosecon
                              " is still being written; run advisor again when its program ends");
       }
       files.push_back(std::move(file));
+      check_count(files.size(), "this job");
     }
   }
   add_some(notes, unfinished, "traces are still being written");

@@ -36,7 +36,11 @@ std::string Draft::finish() {
   }
   plan.comment =
       "Written by advisor for: " + command_to_paste(profile.first.command) + '\n' + summary + '\n';
-  for (const std::string& remark : remarks) plan.comment += printable(remark) + '\n';
+  // They quote the input, and a plan's lines have limits.
+  constexpr std::size_t longest_remark = 1000;
+  for (const std::string& remark : remarks) {
+    plan.comment += printable(remark.substr(0, longest_remark)) + '\n';
+  }
   return format_plan(plan) + format_sources(plan, profile, namer);
 }
 

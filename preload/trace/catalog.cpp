@@ -122,7 +122,7 @@ SiteId site_with(ObjectKind kind, std::span<const Frame> frames) noexcept {
   if (site != nullptr) return site->id;
 
   const auto id = static_cast<SiteId>(sites_by_id.size() + 1);
-  if (raw(id) == channel::max_sites) return {};
+  if (raw(id) == max_sites) return {};
   site = create_site(id, hash, kind, frames);
   void* const entry = site != nullptr ? allocate_own(sizeof(SiteEntry)) : nullptr;
   if (entry == nullptr || !sites_by_id.add(new (entry) SiteEntry{id, site, 0})) return {};

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "plan/tiers.h"
 #include "plan/toml_file.h"
 
 namespace tierwise::plan {
@@ -25,6 +26,7 @@ void check_version(const Value& root) {
 std::vector<Module> read_modules(const Value& list) {
   std::vector<Module> modules;
   for (const Value& entry : list.items()) {
+    entry.check_count(modules.size() + 1, max_modules, "modules");
     entry.allow_only({"name", "build_id", "executable"});
     Module& module = modules.emplace_back(Module{.name = entry.at("name").text()});
     if (const auto id = entry.find("build_id")) module.build_id = lowercase(id->text());
@@ -43,12 +45,14 @@ bool read_number(std::string_view text, Number& number, Notation notation) {
   return failure == std::errc{} && rest == text.end();
 }
 
-std::vector<std::string_view> words_of(std::string_view text) {
+// Stops after `most` + 1, so that the caller can refuse.
+std::vector<std::string_view> words_of(std::string_view text, std::size_t most) {
   std::vector<std::string_view> words;
   std::size_t end = 0;
   for (std::size_t start = 0; (start = text.find_first_not_of(blanks, end)) != std::string::npos;) {
     end = text.find_first_of(blanks, start);
     words.push_back(text.substr(start, end - start));
+    if (words.size() > most) break;
   }
   return words;
 }
@@ -57,7 +61,7 @@ std::vector<std::string_view> words_of(std::string_view text) {
 std::vector<Frame> read_frames(const Value& value, std::size_t module_count) {
   const std::string text = value.text();
   std::vector<Frame> frames;
-  for (const std::string_view word : words_of(text)) {
+  for (const std::string_view word : words_of(text, max_frames)) {
     const std::size_t colon = word.find(':');
     std::uint32_t module = 0;
     std::uint64_t address = 0;
@@ -90,7 +94,7 @@ Subset read_subset(const Value& value, Subset::By by) {
   constexpr const char* remedy = "write numbers and ranges, like \"3 7-9 12-\"";
   const std::string text = value.text();
   Subset subset{.by = by};
-  for (const std::string_view word : words_of(text)) {
+  for (const std::string_view word : words_of(text, max_ranges)) {
     const std::size_t dash = word.find('-');
     const std::string_view last = dash == std::string_view::npos ? word : word.substr(dash + 1);
     Subset::Range& range = subset.ranges.emplace_back();
@@ -99,6 +103,7 @@ Subset read_subset(const Value& value, Subset::By by) {
       throw value.error("'" + std::string(word) + "' is not a range", remedy);
     }
   }
+  value.check_count(subset.ranges.size(), max_ranges, "ranges");
   if (subset.is_rest()) throw value.error("this selects no block", remedy);
   return subset;
 }
@@ -107,7 +112,7 @@ std::vector<Part> read_parts(const Value& value) {
   constexpr const char* remedy = "write rising fractions from 0 to 1, like \"0-0.125 0.5-0.75\"";
   const std::string text = value.text();
   std::vector<Part> parts;
-  for (const std::string_view word : words_of(text)) {
+  for (const std::string_view word : words_of(text, max_parts)) {
     const std::size_t dash = word.find('-');
     Part part;
     if (dash == std::string_view::npos ||
@@ -132,12 +137,19 @@ std::vector<Part> read_parts(const Value& value) {
   return parts;
 }
 
+void note_tier(const std::string& name, const Value& value, Plan& plan) {
+  if (!plan.tier_lines.try_emplace(name, value.line()).second) return;
+  const std::size_t aliases =
+      plan.tier_lines.count(std::string(fast)) + plan.tier_lines.count(std::string(slow));
+  value.check_count(plan.tier_lines.size() - aliases, max_tiers, "tiers");
+}
+
 std::string read_tier(const Value& value, Plan& plan) {
   std::string name = value.name();
   if (name == fast && name != plan.unseen && !has_budget(plan, name)) {
     throw value.error("the tier 'fast' has no budget", "add it under [budget]");
   }
-  plan.tier_lines.try_emplace(name, value.line());
+  note_tier(name, value, plan);
   return name;
 }
 
@@ -148,7 +160,7 @@ void read_budgets(const Value& root, Plan& plan) {
         throw budget.error("the tier '" + budget.key() + "' has two budgets", "remove one");
       }
       plan.budgets.push_back({budget.key(), budget.size()});
-      plan.tier_lines.try_emplace(budget.key(), budget.line());
+      note_tier(budget.key(), budget, plan);
     }
   }
   if (const auto peaks = root.find("planned")) {
@@ -164,6 +176,7 @@ void read_budgets(const Value& root, Plan& plan) {
 }
 
 Site read_site(const Value& entry, Plan& plan) {
+  entry.check_count(plan.sites.size() + 1, max_planned_sites, "sites");
   entry.allow_only({"name", "kind", "tier", "rank", "quota", "processes", "min_size", "max_size",
                     "sizes", "order", "parts", "rest", "frames"});
   Site site{.frames = read_frames(entry.at("frames"), plan.modules.size()),
@@ -258,7 +271,7 @@ Plan parse_plan(std::string_view text, const std::string& file_name) {
   Plan plan{.modules = read_modules(root.at("modules"))};
   if (const auto unseen = root.find("unseen")) {
     plan.unseen = unseen->name();
-    plan.tier_lines.try_emplace(plan.unseen, unseen->line());
+    note_tier(plan.unseen, *unseen, plan);
   }
   if (const auto filter = root.find("size_filter")) plan.size_filter = filter->flag();
   if (const auto pack = root.find("pack_small")) plan.pack_small = pack->flag();

@@ -45,7 +45,9 @@ struct Part {
   bool operator==(const Part&) const = default;
 };
 
-inline constexpr std::size_t max_parts = 256;  // of one site
+inline constexpr std::size_t max_parts = 256;  // of one site, and so is the next
+inline constexpr std::size_t max_ranges = 256;
+inline constexpr std::size_t max_planned_sites = 100'000;
 
 struct Site {
   std::string name;

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/unique_fd.h"
+#include "plan/toml_file.h"
 
 namespace tierwise::plan {
 namespace {
@@ -59,6 +60,10 @@ void replace_plan(const fs::path& path, std::string_view text) {
   if (exists && is_binary(path)) {
     throw Error("the plan would be written over " + path.string() + ", which is no plan",
                 "give -o another name, such as app.plan");
+  }
+  if (text.size() > max_file_size) {
+    throw Error("the plan would pass the limit of " + format_size(max_file_size),
+                "place fewer sites, with --threshold or a smaller --fast");
   }
   const fs::path target = exists ? canonical(path) : path;
   std::string draft = fs::path(target).replace_filename(".tierwise-XXXXXX");

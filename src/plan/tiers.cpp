@@ -15,7 +15,6 @@ namespace {
 
 constexpr std::array<std::string_view, 5> backend_names{"nodes", "memkind", "hugepages", "dax_kmem",
                                                         "file"};
-constexpr std::size_t max_tiers = 64;
 constexpr const char* choose_backend = "use nodes, memkind, dax_kmem, file or hugepages";
 
 std::optional<Backend> find_backend(std::string_view name) {

@@ -9,6 +9,7 @@
 
 namespace tierwise::plan {
 
+inline constexpr std::size_t max_tiers = 64;
 inline constexpr std::uint32_t max_nodes = 1024;  // the most that Linux can be built for
 
 // The tier that a program's pages land in when nobody places them.

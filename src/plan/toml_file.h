@@ -34,6 +34,7 @@ class Value {
   [[nodiscard]] std::optional<Value> find(std::string_view key) const;
   [[nodiscard]] Value at(std::string_view key) const;
   void allow_only(std::initializer_list<std::string_view> keys) const;
+  void check_count(std::size_t count, std::size_t most, const char* things) const;
 
   [[nodiscard]] std::size_t line() const;
   [[nodiscard]] Error error(const std::string& cause, const std::string& remedy) const;

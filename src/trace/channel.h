@@ -47,6 +47,9 @@ constexpr std::uint32_t words_in(std::uint64_t bytes) {
   return static_cast<std::uint32_t>((bytes + 7) / 8);
 }
 
+// Not bool, which is undefined unless it is 0 or 1: a stray write can leave any byte here.
+using Flag = std::uint8_t;
+
 // Messages are sent without the unused end of their last member.
 struct ModuleMessage {
   ModuleId id;
@@ -60,13 +63,11 @@ struct ModuleMessage {
 struct SiteMessage {
   SiteId id;
   ObjectKind kind;
-  bool whole_is_complete;
+  Flag whole_is_complete;
   std::uint32_t frame_count;
   std::uint32_t whole_count;  // frames of its trace::WholeStack, which follow its own
   std::array<Frame, 2 * std::size_t{max_frames}> frames;
 };
-
-inline constexpr std::uint32_t max_sites = 1U << 20;  // ids start at 1
 
 // Blocks below this size may be thinned: see preload/trace/recorder.h.
 inline constexpr std::uint64_t small_block_limit = 4 * KiB;
@@ -83,7 +84,7 @@ struct YoungBlock {
   std::uint64_t address;  // zero for none
   SiteId site;
   std::uint16_t size;
-  bool recorded;
+  Flag recorded;
 };
 
 using Futex = std::atomic<std::uint32_t>;
@@ -121,7 +122,7 @@ struct Lane {
   // acquire.
   alignas(128) Futex head;
   alignas(128) Futex tail;
-  std::atomic<bool> writer_waits;
+  std::atomic<Flag> writer_waits;
   // The daemon reads these two only when the process ends.
   alignas(128) std::array<Tally, 1024> tallies;
   std::array<YoungBlock, 256> nursery;
@@ -137,8 +138,8 @@ struct Control {
   Futex outcome;
   std::atomic<std::uint32_t> lanes_used;
   std::atomic<std::uint32_t> threads_started;
-  std::atomic<bool> ring_for_threads;  // otherwise the daemon will look soon anyway
-  std::atomic<bool> exiting;
+  std::atomic<Flag> ring_for_threads;  // otherwise the daemon will look soon anyway
+  std::atomic<Flag> exiting;
   alignas(128) std::atomic<std::uint64_t> lost_events;
   std::atomic<std::uint32_t> untraced_forks;  // of any process of its family
   std::array<char, 1024> failure;             // set before the outcome is `failed`

@@ -31,6 +31,27 @@ consteval std::uint8_t tag_of() {
 template <class Type>
 concept Number = std::is_unsigned_v<Type> || std::is_enum_v<Type>;
 
+// The largest value that a field of this type holds in a sound trace.
+template <Number Type>
+inline constexpr std::uint64_t largest = UINT64_MAX >> (64 - (8 * sizeof(Type)));
+template <>
+inline constexpr std::uint64_t largest<bool> = 1;
+template <>
+inline constexpr std::uint64_t largest<SiteId> = max_sites - 1;
+template <>
+inline constexpr std::uint64_t largest<ModuleId> = max_modules - 1;
+template <>
+inline constexpr std::uint64_t largest<ObjectKind> = raw(last_kind);
+template <>
+inline constexpr std::uint64_t largest<Cost> = raw(Cost::page_faults);
+template <>
+inline constexpr std::uint64_t largest<Access> = raw(Access::store);
+
+template <class Item>
+inline constexpr std::size_t longest_list = 4096;
+template <>
+inline constexpr std::size_t longest_list<Frame> = max_frames;
+
 template <class Type>
 concept Composite = requires(Type value) { Type::fields(value); };
 

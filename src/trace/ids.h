@@ -23,12 +23,17 @@ enum class ObjectKind : std::uint8_t {
   allocator,    // what an allocator mapped for itself: its blocks lie inside
   shared_mmap,  // anonymous, and not copied by fork; plans and reports know it as `mmap`
 };
+inline constexpr ObjectKind last_kind = ObjectKind::shared_mmap;
 
 // As plans and reports spell those that can be placed, by ObjectKind.
 inline constexpr std::array<std::string_view, 4> kind_names{"heap", "mmap", "stack", "static"};
 
 // Sites keep their innermost frames, so recursion cannot make them without bound.
 inline constexpr std::uint32_t max_frames = 32;
+
+// Of one process. Ids are below these.
+inline constexpr std::uint32_t max_sites = 1U << 20;
+inline constexpr std::uint32_t max_modules = 16384;
 
 // A return address: the call is the instruction before it.
 struct Frame {

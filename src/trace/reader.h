@@ -30,7 +30,7 @@ class Reader {
       dispatch(tag, visit, std::make_index_sequence<std::variant_size_v<Record>>{});
       return true;
     } catch (const Malformed&) {
-      return stop("it holds a malformed record");
+      return stop("a record is malformed, or passes a limit");
     }
   }
 
@@ -76,7 +76,10 @@ class Reader {
 
   template <Number Type>
   void get(Type& value) {
-    value = static_cast<Type>(get_number());
+    const std::uint64_t number = get_number();
+    if (number > largest<Type>) [[unlikely]]
+      throw Malformed{};
+    value = static_cast<Type>(number);
   }
   void get(RuntimeAddress& address) {
     const std::uint64_t zigzag = get_number();
@@ -90,7 +93,9 @@ class Reader {
   }
   template <class Item>
   void get(std::vector<Item>& items) {
-    items.resize(get_length());
+    const std::size_t length = get_length();
+    if (length > longest_list<Item>) throw Malformed{};
+    items.resize(length);
     for (Item& item : items) get(item);
   }
   template <Composite Type>

@@ -144,7 +144,7 @@ TEST_CASE("only the last source of a process counts, and units are never mixed")
 TEST_CASE("records that make no sense do no harm") {
   const Scratch folder;
   Trace(folder / "a.trace")
-      .allocate(0xffffffff, GiB, MiB)
+      .allocate(max_sites - 1, GiB, MiB)
       .allocate(1, ~0ULL - 5, 100)
       .allocate(1, 0, ~0ULL)
       .write(trace::Site{SiteId{9}, ObjectKind::heap, {{ModuleId{77}, ElfAddress{9}}}})

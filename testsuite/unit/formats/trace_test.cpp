@@ -1,4 +1,5 @@
 #include <catch2/catch.hpp>
+#include <cstring>
 #include <random>
 
 #include "base/error.h"
@@ -44,6 +45,16 @@ std::string contents(const std::filesystem::path& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
+std::vector<std::size_t> chunk_ends(const std::string& trace) {
+  std::vector<std::size_t> ends;
+  for (std::size_t at = magic.size() + 4; at < trace.size(); ends.push_back(at)) {
+    std::uint32_t length = 0;
+    std::memcpy(&length, &trace[at], sizeof length);
+    at += sizeof length + length;
+  }
+  return ends;
+}
+
 }  // namespace
 
 TEST_CASE("a trace of many chunks reads back as it was written") {
@@ -55,28 +66,57 @@ TEST_CASE("a trace of many chunks reads back as it was written") {
   CHECK(reader.damage().empty());
 }
 
-TEST_CASE("a trace cut or flipped at any byte yields only what was written") {
+TEST_CASE("a trace cut at any byte, or with any bit or byte flipped, yields its sound chunks") {
+  constexpr std::size_t per_chunk = 8;
   const Scratch folder;
-  const std::vector<Block> written = write_blocks(folder / "a", 3, 8);
+  const std::vector<Block> written = write_blocks(folder / "a", 3, per_chunk);
   const std::string sound = contents(folder / "a");
-  const bool cut = GENERATE(true, false);
-  std::size_t most = 0;
+  const std::vector<std::size_t> ends = chunk_ends(sound);
+  REQUIRE(ends.size() == 4);
+  const int flip = GENERATE(0, 1, 2, 4, 8, 16, 32, 64, 128, 255);  // 0 cuts
   for (std::size_t at = 0; at < sound.size(); ++at) {
-    std::string bytes = sound.substr(0, cut ? at : sound.size());
-    if (!cut) bytes[at] = static_cast<char>(~bytes[at]);
-    std::ofstream(folder / "b") << bytes;
+    CAPTURE(flip, at);
+    std::string bytes = sound.substr(0, flip == 0 ? at : sound.size());
+    if (flip != 0) bytes[at] = static_cast<char>(bytes[at] ^ flip);
+    const std::filesystem::path path = folder / std::to_string(at);
+    std::ofstream(path) << bytes;
     try {
-      Reader reader(folder / "b");
+      Reader reader(path);
       const std::vector<Block> read = read_blocks(reader);
-      REQUIRE(read.size() < written.size());
+      // zstd has a few bits that mean nothing.
+      if (flip != 0 && read == written && reader.damage().empty()) continue;
+      const auto whole = std::ranges::upper_bound(ends, at) - ends.begin();
+      REQUIRE(read.size() == (whole - 1) * per_chunk);
       REQUIRE(std::equal(read.begin(), read.end(), written.begin()));
-      REQUIRE((cut || !reader.damage().empty()));
-      most = std::max(most, read.size());
+      // After a cut between chunks, only the missing End tells.
+      REQUIRE(reader.damage().empty() == (flip == 0 && std::ranges::count(ends, at) == 1));
     } catch (const Error&) {
-      REQUIRE(most == 0);
+      REQUIRE(at < ends[0]);
     }
   }
-  CHECK(most == 16);
+}
+
+TEST_CASE("reading stops at a record that passes a limit or names nothing known") {
+  const std::vector<Frame> most(max_frames, Frame{ModuleId{max_modules - 1}});
+  const auto records_until = [&](const auto& unsound) {
+    const Scratch folder;
+    Writer writer(folder / "a", {});
+    writer.write(Site{SiteId{max_sites - 1}, ObjectKind::allocator, most});
+    writer.write(unsound);
+    writer.flush();
+    Reader reader(folder / "a");
+    int count = 0;
+    while (reader.next([&](const auto& /*record*/) { ++count; })) {
+    }
+    CHECK_THAT(reader.damage(), Catch::Contains("malformed, or passes a limit"));
+    return count;
+  };
+  CHECK(records_until(Site{.id = SiteId{max_sites}}) == 1);
+  CHECK(records_until(Site{.kind = ObjectKind{raw(last_kind) + 1}}) == 1);
+  CHECK(records_until(Site{.frames = std::vector<Frame>(max_frames + 1)}) == 1);
+  CHECK(records_until(ModuleLoaded{.id = ModuleId{max_modules}}) == 1);
+  CHECK(records_until(Source{.cost = Cost{4}}) == 1);
+  CHECK(records_until(Sample{.access = Access{4}}) == 1);
 }
 
 TEST_CASE("a trace is private, locked while it is written and never replaced") {
