@@ -1,7 +1,7 @@
 // Allocates and frees from 16 sites, each 12 frames deep, without frame pointers.
 //
 //   churn SIZE THREADS PAIRS    prints `pair`: a thread's seconds for one malloc + free
-//   churn SIZE,FIRST ...        the same, after a block of FIRST bytes from each site
+//   churn SIZE,FIRST ...        the same, after a block of FIRST bytes from 16 other sites
 //   churn hot PASSES            uses blocks from one other site, which is worth planning
 #include <pthread.h>
 #include <stdio.h>
@@ -46,11 +46,18 @@ __attribute__((noinline)) static void descend(int frames, void (*site)(void)) {
   KEEP_FRAME(frames);
 }
 
-static void* churn(void* elapsed) {
+__attribute__((noinline)) static void* churn(void* elapsed) {
   const double start = seconds_now();
   // This function and the site are the other two frames.
   for (long pair = 0; pair < pairs; pair++) descend(DEPTH - 2, sites[pair % SITES]);
   *(double*)elapsed = seconds_now() - start;
+  return NULL;
+}
+
+// One more frame makes these other sites.
+static void* churn_elsewhere(void* elapsed) {
+  churn(elapsed);
+  KEEP_FRAME(0);
   return NULL;
 }
 
@@ -76,7 +83,7 @@ int main(int argc, char** argv) {
     double ignored;
     size = atol(strchr(argv[1], ',') + 1);
     pairs = SITES;
-    if (pthread_create(&first, NULL, churn, &ignored) != 0) return 1;
+    if (pthread_create(&first, NULL, churn_elsewhere, &ignored) != 0) return 1;
     pthread_join(first, NULL);
   }
   size = atol(argv[1]);
