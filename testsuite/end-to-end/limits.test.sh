@@ -92,6 +92,7 @@ advice_on() {
 }
 
 # With DAMAGE_STEP=1 it tries every byte.
+if [[ ${DAMAGE_STEP-} ]]; then export TIME_LIMIT=3600; fi
 a_trace_gives_the_advice_of_its_sound_chunks_when() {
   require_samples
   compile lasting/arrays.c -g0
