@@ -108,7 +108,7 @@ void add_residency(const plan::Tier& tier, std::span<const SitePages> asked, Nan
                    std::span<Residency> by_site) {
   if (tier.backend == plan::Backend::hugepages) {
     ask_smaps(asked, deadline, by_site);
-  } else if (!tier.nodes.empty()) {
+  } else if (tier.backend != plan::Backend::file && !tier.nodes.empty()) {
     ask_nodes(tier.nodes, asked, deadline, by_site);
   }
 }

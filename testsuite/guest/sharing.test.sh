@@ -60,7 +60,8 @@ JOB
   expect_json fifth '. == 0'
   expect_json successor '. == 8'
   expect_json forked.json 'length == 4 and add <= 32 and min >= 6'
-  expect_json inherited.json 'length == 4 and add <= 32 and max == 16'
+  # Each process's figure is rounded up to an eighth.
+  expect_json inherited.json 'length == 4 and add < 32.5 and max == 16'
 
   expect_json filler '. > 190'
   expect_json spilled '. < 56'
