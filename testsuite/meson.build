@@ -3,6 +3,7 @@ if not dependency('catch2', required: get_option('tests')).found()
 endif
 
 subdir('tools')
+subdir('regions')
 subdir('unit')
 subdir('bench')
 subdir('fuzz')

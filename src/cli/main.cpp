@@ -4,6 +4,7 @@
 
 #include "base/config.h"
 #include "cli/commands.h"
+#include "compiler-pass/report/command.h"
 
 namespace tierwise::cli {
 namespace {
@@ -118,6 +119,31 @@ CLI::App* add_tune(CLI::App& app, TuneOptions& options) {
   return sub;
 }
 
+CLI::App* add_regions(CLI::App& app, regions::Options& options) {
+  CLI::App* const sub =
+      app.add_subcommand("regions", "Show the bytes, bandwidth and operations of marked regions");
+  sub->add_option("paths", options.paths, "Files of counts, or folders for their latest run")
+      ->type_name("(tierwise-regions)");
+  CLI::Option* const format =
+      sub->add_option("--format", options.format, "text, json, or csv for every block (text)")
+          ->transform(CLI::IsMember({"text", "json", "csv"}, CLI::ignore_case).description(""))
+          ->type_name("NAME");
+  CLI::Option* const top =
+      sub->add_option("--top", options.top, "Rank this many functions and blocks of each region")
+          ->check(CLI::Range(0, INT_MAX).description(""))
+          ->type_name("COUNT");
+  sub->add_option("--watch", options.watch,
+                  "Poll a running program, and print a time series as CSV")
+      ->check(CLI::Range(0.001, 86400.0).description(""))
+      ->excludes(format, top)
+      ->type_name("SECONDS");
+  return sub->footer(R"(Examples:
+  clang -O2 $(pkg-config --cflags --libs tierwise-regions) app.c -o app
+  ./app && tierwise regions
+  TIERWISE_REGIONS_WHOLE=1 ./app && tierwise regions
+  ./app & tierwise regions --watch 0.5 > series.csv)");
+}
+
 CLI::App* add_tiers(CLI::App& app) {
   return app.add_subcommand("tiers", "Print this machine's memory tiers, as a tiers file")
       ->footer("Example:\n  tierwise tiers > tiers.toml");
@@ -151,6 +177,8 @@ Ending dispatch(const Words& words) {
   const CLI::App& run_app = *add_run(app, run_options);
   TuneOptions tune_options;
   const CLI::App& tune_app = *add_tune(app, tune_options);
+  regions::Options regions_options;
+  const CLI::App& regions_app = *add_regions(app, regions_options);
   const CLI::App& tiers_app = *add_tiers(app);
   bool be_traced = false;
   const CLI::App& doctor_app = *add_doctor(app, be_traced);
@@ -170,6 +198,10 @@ Ending dispatch(const Words& words) {
       advise_options.advisor_arguments = advise_app.remaining();
       return advise(advise_options,
                     dashes == words.end() ? Words{} : Words(dashes + 1, words.end()));
+    }
+    if (regions_app) {
+      regions::show_regions(regions_options, print);
+      return {};
     }
     if (doctor_app) return be_traced ? run_missing_loop() : doctor();
     if (!tiers_app) throw CLI::RequiredError("A subcommand");

@@ -8,5 +8,5 @@ executable('tierwise',
   'doctor.cpp', 'doctor_memory.cpp', 'doctor_sources.cpp', 'proof.cpp', 'proof_folder.cpp',
   'tune/configurations.cpp', 'tune/report.cpp', 'tune/runs.cpp', 'tune/tune.cpp',
   dependencies: [dependency('CLI11'), dependency('nlohmann_json'), backends, machine, sampling,
-    terminal, trace, tune_logic],
+    regions_command, terminal, trace, tune_logic],
   install: true)
