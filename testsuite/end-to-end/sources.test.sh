@@ -33,7 +33,9 @@ whole_flow() {
   mv stdout advice
   expect_json advice ".objects[0] | .max_size == $HOT and .share > 0.8 and .tier == \"fast\""
   expect_status 0 "${wrapped[@]}" run --stats stats -- ../two_arrays
-  expect_equal "$(cat stdout stderr)" 'done'
+  expect_equal "$(<stdout)" 'done'
+  expect_match stderr ' fast +main \(two_arrays.c'
+  expect_equal "$(grep -c '^tierwise:' stderr)" 1
   cat "$home"/work/stats/* >stats
   expect_json stats ".placed_bytes >= $HOT / 2"
 }

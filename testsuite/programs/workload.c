@@ -218,6 +218,8 @@ int main(int argc, char** argv) {
   pause_us = atoi(argv[3]);
   process = getpid();
   reserves = argc == 7;
+  // Left to itself, glibc raises this and then keeps ever more free memory, like a leak.
+  mallopt(M_MMAP_THRESHOLD, 256 << 10);
   if (reserves) reserve_heap();
   if (argc > 4) open_journal(argv[4]);
   pthread_barrier_init(&lap_line, NULL, threads + 1);
