@@ -15,9 +15,11 @@
 namespace tierwise::cli {
 namespace {
 
-// Batch systems announce a job's end with the last four.
-constexpr std::array forwarded_signals{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                       SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
+// With the real-time ones, all but those of faults and job control: batch systems and watchdogs use
+// many, and one that ended us would kill the command.
+constexpr std::array forwarded_signals{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,   SIGUSR1,
+                                       SIGUSR2, SIGALRM, SIGXCPU, SIGVTALRM, SIGPROF,
+                                       SIGABRT, SIGIO,   SIGPWR,  SIGURG,    SIGWINCH};
 
 constexpr std::array ending_signals{SIGHUP, SIGINT, SIGTERM};
 
@@ -39,6 +41,7 @@ class HeldSignals {
     sigemptyset(&held_);
     sigaddset(&held_, SIGCHLD);
     for (const int signal : forwarded_signals) sigaddset(&held_, signal);
+    for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&held_, signal);
     sigprocmask(SIG_BLOCK, &held_, &mask_);
   }
   HeldSignals(const HeldSignals&) = delete;
@@ -74,7 +77,8 @@ class HeldSignals {
 bool child_has_it_too(const siginfo_t& info, pid_t child) {
   if (info.si_code != SI_KERNEL) return info.si_pid == child;
   if (info.si_signo == SIGHUP) return getsid(0) != getpid();
-  return (info.si_signo == SIGINT || info.si_signo == SIGQUIT) && getpgid(child) == getpgrp();
+  return (info.si_signo == SIGINT || info.si_signo == SIGQUIT || info.si_signo == SIGWINCH) &&
+         getpgid(child) == getpgrp();
 }
 
 Ending wait_for(pid_t child, const HeldSignals& signals) {

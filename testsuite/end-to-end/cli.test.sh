@@ -98,6 +98,15 @@ test_record_passes_on_a_request_to_terminate() {
   expect_status 9 wait $!
 }
 
+run_passes_on() {
+  write_idle_plan
+  "$TIERWISE" run -- bash -c "trap 'exit 9' $1; echo >ready; while :; do sleep 0.01; done" &
+  wait_for_file ready
+  kill "-$1" $!
+  expect_status 9 wait $!
+}
+for_each run_passes_on PWR URG RTMIN
+
 test_record_takes_the_command_with_it_when_killed() {
   "$TIERWISE" record -- flock --no-fork lock sh -c 'echo >ready; exec sleep 100' &
   wait_for_file ready
