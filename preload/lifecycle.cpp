@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <utility>
 
 #include "preload/exclusive.h"
 #include "preload/family.h"
@@ -87,7 +86,8 @@ void start_unless_loading(std::uintptr_t caller) {
 }  // namespace
 
 void prepare() noexcept {
-  if (std::exchange(prepared, true)) return;
+  if (prepared) return;
+  prepared = true;
   const Exclusive exclusive;
   find_next();
   // Registered before anyone else's, these run closest to the fork. So the program's own handlers

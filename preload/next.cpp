@@ -27,6 +27,7 @@ void find_next() noexcept {
   find(found.exit_at_once, "_exit");
   find(found.mprotect, "mprotect");
   find(found.clone, "clone");
+  find(found.syscall, "syscall");
 #if __GLIBC_PREREQ(2, 34)
   find(found.fork_without_handlers, "_Fork");
 #endif

@@ -30,6 +30,7 @@ struct Next {
   void (*exit_at_once)(int) noexcept = nullptr;
   int (*mprotect)(void*, std::size_t, int) noexcept = nullptr;
   int (*clone)(int (*)(void*), void*, int, void*, ...) noexcept = nullptr;
+  long (*syscall)(long, ...) noexcept = nullptr;
   pid_t (*fork_without_handlers)() noexcept = nullptr;
   void* (*dlopen)(const char*, int) noexcept = nullptr;
   int (*pthread_create)(pthread_t*, const pthread_attr_t*, void* (*)(void*),

@@ -15,9 +15,10 @@
 //   void kept(void* block)                           after a resize that failed
 //   void mapped(ObjectKind, Range, Caller, bool at_chosen_address)  replaces what was there
 //   void unmapping(Range)
-//   void missed_mapping()                            instead of any of these, without the lock
 //   Remap remapping(Range)                           before mremap, and after it:
 //   void remapped(Remap, Range old, Range now)       the same range again if it failed
+//   void missed_mapping(Range, bool moves)           instead of those four, without the lock
+//   void replacing(Range)                            first of all, for pages that the call may end
 //
 // The hot functions run before start() too, and on a thread that is `busy` (see exclusive.h). Then
 // they must only forward. They keep errno. Nothing here may throw or be a cancellation point.

@@ -25,9 +25,9 @@ ObjectKind kind_of(int flags) {
 }
 
 // These calls take no lock of their own, so programs make them while other threads are stopped.
-bool may_observe() {
+bool may_observe(Range pages, bool moves = false) {
   if (!lock_is_stuck()) return true;
-  observer::missed_mapping();
+  observer::missed_mapping(pages, moves);
   return false;
 }
 
@@ -36,8 +36,9 @@ bool may_observe() {
 TIERWISE_HOOK void* mmap(void* address, std::size_t size, int protection, int flags, int fd,
                          off_t offset) noexcept {
   prepare();
+  if ((flags & MAP_FIXED) != 0) observer::replacing(pages_at(address, size));
   void* const mapping = next.mmap(address, size, protection, flags, fd, offset);
-  if (mapping != MAP_FAILED && may_observe()) {
+  if (mapping != MAP_FAILED && may_observe(pages_at(mapping, size))) {
     observer::mapped(kind_of(flags), pages_at(mapping, size), current_caller(), mapping == address);
   }
   return mapping;
@@ -48,8 +49,9 @@ TIERWISE_HOOK [[gnu::alias("mmap")]] void* mmap64(void*, std::size_t, int, int, 
 
 TIERWISE_HOOK int munmap(void* address, std::size_t size) noexcept {
   prepare();
-  if (const Range pages = pages_at(address, size); pages.size != 0 && may_observe())
-    observer::unmapping(pages);
+  const Range pages = pages_at(address, size);
+  observer::replacing(pages);
+  if (pages.size != 0 && may_observe(pages)) observer::unmapping(pages);
   return next.munmap(address, size);
 }
 
@@ -62,8 +64,14 @@ TIERWISE_HOOK void* mremap(void* address, std::size_t size, std::size_t new_size
       (flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0 ? va_arg(rest, void*) : nullptr;
   va_end(rest);
 
-  if (!may_observe()) return next.mremap(address, size, new_size, flags, target);
   const Range old = pages_at(address, size);
+  observer::replacing(old);
+  if ((flags & MREMAP_FIXED) != 0) observer::replacing(pages_at(target, new_size));
+  if (!may_observe(old, /*moves=*/true)) {
+    void* const mapping = next.mremap(address, size, new_size, flags, target);
+    if (mapping != MAP_FAILED) observer::missed_mapping(pages_at(mapping, new_size), false);
+    return mapping;
+  }
   if (old.size == 0 || (flags & MREMAP_DONTUNMAP) != 0) {
     // The old range stays, so the result is a mapping of its own.
     void* const copy = next.mremap(address, size, new_size, flags, target);

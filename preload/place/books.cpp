@@ -1,6 +1,7 @@
 #include "preload/place/books.h"
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "preload/place/placer.h"
 #include "preload/place/redirection.h"
 
@@ -10,7 +11,7 @@ namespace {
 // Moving pages out and in again at this rate takes about a hundredth of one CPU.
 constexpr std::uint64_t return_rate = 8 * MiB;
 
-std::unique_ptr<Pages> open_pages(const plan::Tier& tier, OpenTier& open,
+std::unique_ptr<Pages> open_pages(plan::Tier& tier, OpenTier& open,
                                   const backends::ProgramsAdvice& advice) {
   if (tier.backend == plan::Backend::nodes) return backends::open_node_pages(tier.nodes);
   if (tier.backend == plan::Backend::hugepages) return backends::open_huge_pages(advice);
@@ -19,14 +20,15 @@ std::unique_ptr<Pages> open_pages(const plan::Tier& tier, OpenTier& open,
     open.files = files.get();
     return files;
   }
-  return backends::open_node_pages(open.memkind.emplace(tier.backend).nodes(), /*of_memkind=*/true);
+  tier.nodes = open.memkind.emplace(tier.backend).nodes();
+  return backends::open_node_pages(tier.nodes, /*of_memkind=*/true);
 }
 
-std::vector<std::unique_ptr<Pages>> open_all(std::span<const Destination> destinations,
+std::vector<std::unique_ptr<Pages>> open_all(std::span<Destination> destinations,
                                              std::span<OpenTier> tiers,
                                              const backends::ProgramsAdvice& advice) {
   std::vector<std::unique_ptr<Pages>> all;
-  for (const Destination& destination : destinations) {
+  for (Destination& destination : destinations) {
     if (destination.direction == Direction::stays) {
       all.push_back(std::make_unique<backends::DefaultPages>());
     } else if (!all.empty() && destination.tier.backend == plan::Backend::hugepages) {
@@ -43,14 +45,19 @@ std::vector<std::unique_ptr<Pages>> open_all(std::span<const Destination> destin
 // The number is the layout's.
 std::string host_books_path() { return "/dev/shm/tierwise-1-" + std::to_string(geteuid()); }
 
+const char* remedy_for_book() {
+  if (errno == EUSERS) return "place fewer processes at once";
+  if (errno == ESTALE) return "keep that file while jobs run (see RemoveIPC in logind.conf)";
+  return remedy_or("make /dev/shm writable, and have that file removed unless it is yours alone");
+}
+
 void warn_of_private_shares(const char* path) {
   static constinit bool warned = false;
   if (std::exchange(warned, true)) return;
   preload::warn(
       "cannot use %s: %m, so each process keeps its own share, and more than were traced can "
-      "exceed "
-      "the budget; make /dev/shm writable, and have that file removed unless it is yours alone",
-      path);
+      "exceed the budget; %s",
+      path, remedy_for_book());
 }
 
 bool has_backend(const Settings& settings, plan::Backend backend) {
@@ -59,7 +66,7 @@ bool has_backend(const Settings& settings, plan::Backend backend) {
 
 }  // namespace
 
-Books::Books(const Settings& settings)
+Books::Books(Settings& settings)
     : tiers(settings.routing.destinations.size()),
       pages(open_all(settings.routing.destinations, tiers, programs_advice)),
       ledgers(settings.routing, pages, our_blocks, return_rate),

@@ -9,6 +9,7 @@
 #include "backends/memkind.h"
 #include "preload/exclusive.h"
 #include "preload/place/ledgers.h"
+#include "preload/place/missed.h"
 #include "preload/place/pools.h"
 #include "preload/place/settings.h"
 #include "preload/place/statistics.h"
@@ -32,8 +33,14 @@ struct OpenTier {
 };
 
 struct Books {
-  // Throws Error.
-  explicit Books(const Settings& settings);
+  // Gives memkind's tiers the nodes that it names. Throws Error.
+  explicit Books(Settings& settings);
+
+  // For pages that the program unmaps or replaces.
+  void forget(Range range) {
+    ledgers.forget_range(range);
+    programs_advice.forget(range);
+  }
 
   backends::ProgramsAdvice programs_advice;
   std::vector<OpenTier> tiers;
@@ -58,6 +65,9 @@ void keep_books(auto change) noexcept {
   const preload::Exclusive exclusive;
   if (books == nullptr || !books->are_sound) return;
   try {
+    if (has_missed_mappings) [[unlikely]]
+      books->are_sound = forget_missed_mappings();
+    if (!books->are_sound) return;
     change(books->ledgers);
     books->ledgers.settle_leases();
   } catch (const std::bad_alloc&) {

@@ -23,6 +23,12 @@ bool Census::is_proof(TierIndex tier, SiteIndex site) const {
   return route.is_cold ? demotes_[tier] : !route.way.empty() && route.way.first == tier;
 }
 
+plan::Backend Census::backend_of(SiteIndex site) const {
+  auto tier = static_cast<TierIndex>(tiers_.size() - 1);
+  while (tier != 0 && !is_proof(tier, site)) --tier;
+  return tiers_[tier].backend;
+}
+
 std::uint64_t Census::held_by(SiteIndex site) const {
   std::uint64_t held = 0;
   for (TierIndex tier = 0; tier < tiers_.size(); ++tier) {

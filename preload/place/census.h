@@ -21,6 +21,8 @@ class Census {
 
   // From the latest look that found about as many of its pages as any did.
   [[nodiscard]] Residency of(SiteIndex site) const { return sites_[site].shown; }
+  // Of the slowest tier that is looked at for the site.
+  [[nodiscard]] plan::Backend backend_of(SiteIndex site) const;
 
  private:
   struct Site {

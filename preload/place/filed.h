@@ -23,4 +23,14 @@ bool advise_files(void* address, std::size_t size, int advice) noexcept;
 void freeze_files() noexcept;
 void thaw_files() noexcept;
 
+// Spans a fork that runs no handlers, and so is made without the lock. No file is made meanwhile,
+// nor later in a child that never leaves the scope.
+class FrozenFiles {
+ public:
+  FrozenFiles() noexcept;
+  FrozenFiles(const FrozenFiles&) = delete;
+  FrozenFiles& operator=(const FrozenFiles&) = delete;
+  ~FrozenFiles();
+};
+
 }  // namespace tierwise::place

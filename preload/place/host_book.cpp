@@ -2,9 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include <cerrno>
+
+#include "base/limits.h"
 
 namespace tierwise::place {
 namespace {
@@ -47,12 +48,7 @@ bool is_private(const struct stat& file) {
 
 // All of it now, or a full file system would raise SIGBUS later.
 bool allocate(int file, std::size_t size) {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
-    errno = EFBIG;  // trying would raise SIGXFSZ
-    return false;
-  }
-  return TEMP_FAILURE_RETRY(syscall(SYS_fallocate, file, 0, 0L, size)) == 0;
+  return file_may_have(size) && TEMP_FAILURE_RETRY(syscall(SYS_fallocate, file, 0, 0L, size)) == 0;
 }
 
 }  // namespace
@@ -79,7 +75,7 @@ bool HostBook::map_table() {
 UniqueFd HostBook::reopen() const {
   UniqueFd file = open_book(path_, 0);
   struct stat found{};
-  if (!file || fstat(file.get(), &found) != 0) return {};
+  if (file ? fstat(file.get(), &found) != 0 : errno != ENOENT) return {};
   if (found.st_dev == identity_.st_dev && found.st_ino == identity_.st_ino) return file;
   errno = ESTALE;
   return {};

@@ -21,11 +21,12 @@ std::uint64_t Ledger::available_to(SiteIndex site) const {
   return lease_ ? std::min(planned, surplus(lease_->bytes(), shares_.used())) : planned;
 }
 
-void Ledger::lease_room_for(SiteIndex site, Range pages) {
-  if (!lease_) return;
-  const std::uint64_t missing = pages.size() - tier_.bound().bytes_in(pages);
-  lease_->raise_to(tier_.bound().bytes() + std::min(missing, shares_.available(site)));
-  tier_.set_limit(std::min(lease_->bytes(), shares_.limit()));
+std::uint64_t Ledger::lease_room_for(SiteIndex site, std::uint64_t bytes) {
+  if (lease_) {
+    lease_->raise_to(tier_.bound().bytes() + std::min(bytes, shares_.available(site)));
+    tier_.set_limit(std::min(lease_->bytes(), shares_.limit()));
+  }
+  return std::min(bytes, available_to(site));
 }
 
 void Ledger::keep_limit() {
@@ -69,7 +70,7 @@ std::uintptr_t Ledger::place(SiteIndex site, Block block, Piece piece) {
   const auto own_pages = [&] {
     return Range{first_own_page(blocks_.upper_bound(start), pages), pages.end};
   };
-  lease_room_for(site, pages);
+  lease_room_for(site, pages.size() - tier_.bound().bytes_in(pages));
   push_out_for(site, own_pages().size());
   const Range own = own_pages();
   const std::uint64_t allowed = std::min(own.size(), available_to(site));

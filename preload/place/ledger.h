@@ -65,6 +65,9 @@ class Ledger {
   void keep_limit();
 
   [[nodiscard]] bool has_room_for(SiteIndex site) const;
+  // Asks the host for so many more bytes. Returns how many of them the site can have without
+  // pushing anything out.
+  std::uint64_t lease_room_for(SiteIndex site, std::uint64_t bytes);
 
   // Code that bypasses the hooks, as under RTLD_DEEPBIND, frees blocks without telling us. So call
   // this before placing a block's first piece.
@@ -117,7 +120,6 @@ class Ledger {
   Blocks::iterator enter(const Placed& placed);
   void split_block_at(std::uintptr_t address);
   [[nodiscard]] std::uint64_t available_to(SiteIndex site) const;
-  void lease_room_for(SiteIndex site, Range pages);
   void shrink_to(std::uint64_t bytes, auto take);
   [[nodiscard]] const Standing* find_victim(SiteIndex site, bool within_quota) const;
   void push_out_for(SiteIndex site, std::uint64_t bytes);

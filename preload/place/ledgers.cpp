@@ -162,6 +162,12 @@ void Ledgers::pass_down_pushed_out() {
   }
 }
 
+bool Ledgers::marks_any_of(Range pages) const {
+  return std::ranges::any_of(ledgers_, [&](const Ledger& ledger) {
+    return ledger.tier().marks() && ledger.tier().bound().bytes_in(pages) != 0;
+  });
+}
+
 bool Ledgers::has_room_for(SiteIndex site) const {
   const Way way = routes_[site].way;
   return !way.empty() && ledgers_[way.first].has_room_for(site);

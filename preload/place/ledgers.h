@@ -50,6 +50,12 @@ class Ledgers {
 
   Outcome place(SiteIndex site, Block block);
 
+  // What the site can have of `bytes` in a tier just now, beside the host's other processes.
+  std::uint64_t room_in(TierIndex tier, SiteIndex site, std::uint64_t bytes) {
+    return ledgers_[tier].lease_room_for(site, bytes);
+  }
+  [[nodiscard]] bool marks_any_of(Range pages) const;
+
   // For the allocators that serve a site's own tier. These know no parts and no other tier.
   [[nodiscard]] bool has_room_for(SiteIndex site) const;
   // Returns how many of the block's first bytes are in the tier.

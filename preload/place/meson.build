@@ -7,7 +7,7 @@ ledger = declare_dependency(
     dependencies: plan, cpp_args: preload_args, gnu_symbol_visibility: 'hidden'))
 
 libplace = shared_library('place', hooks,
-  'books.cpp', 'census.cpp', 'file_hooks.cpp', 'filed.cpp', 'hooks.cpp', 'observer.cpp',
+  'books.cpp', 'census.cpp', 'file_hooks.cpp', 'filed.cpp', 'hooks.cpp', 'missed.cpp', 'observer.cpp',
   'own_malloc.cpp', 'packer.cpp', 'placer.cpp', 'redirection.cpp', 'regions.cpp', 'residency.cpp',
   'settings.cpp', 'statistics.cpp', 'statistics_files.cpp',
   # The C++ driver would add libm, which only discarded code uses and every process would load.

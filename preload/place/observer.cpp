@@ -51,7 +51,7 @@ void note_idle(const char* kind, const char* reason) noexcept try {
 }
 
 void start_or_throw() {
-  const std::optional<place::Settings> settings = place::read_settings();
+  std::optional<place::Settings> settings = place::read_settings();
   if (!settings) return;
   const place::Routing& routing = settings->routing;
   if (routing.destinations.empty()) return note_idle("idle", "every object is in its tier already");

@@ -6,6 +6,7 @@
 #include "preload/lifecycle.h"
 #include "preload/next.h"
 #include "preload/place/books.h"
+#include "preload/place/filed.h"
 #include "preload/place/packer.h"
 #include "preload/place/placer.h"
 #include "preload/place/redirection.h"
@@ -114,7 +115,13 @@ inline void releasing(void* block, bool /*for_resize*/) noexcept {
   if (may_be_ours(block)) place::unbind(block);
 }
 
-inline void missed_mapping() noexcept {}
+inline void replacing(Range range) noexcept {
+  place::leave_files(reinterpret_cast<void*>(range.start), range.size);
+}
+
+inline void missed_mapping(Range range, bool moves) noexcept {
+  place::note_missed_mapping({range.start, range.start + range.size}, moves);
+}
 
 inline bool keeps_books() noexcept { return place::books != nullptr && !busy; }
 

@@ -89,23 +89,25 @@ void* resize_served(void* block, Served old, std::size_t size, std::optional<Sit
     release_served(block, old);
     return resized_to_nothing();
   }
+  std::size_t roomy = size;
   if (old.memkind == nullptr) {
     if (site == old.site && size <= old.size && size > old.size / 2) return block;
     // A file cannot grow in place, and copying at each small step would take quadratic time.
-    if (size > old.size) size = std::max(size, old.size + (old.size / 4));
+    if (size > old.size) roomy = std::max(size, old.size + (old.size / 4));
   } else if (site && memkind_of(*site) == old.memkind) {
     const std::size_t capacity = old.memkind->capacity(block);
     if (size <= capacity && size > capacity / 2 && place_served(*site, block, size)) return block;
   }
   // The new block may have the old one's share.
   keep_books([&](Ledgers& ledgers) { ledgers.release(address_of(block)); });
-  void* const moved = allocate_for(site, size);
+  void* moved = allocate_for(site, roomy);
+  if (moved == nullptr && roomy != size) moved = allocate_for(site, size);
   if (moved == nullptr) {
     keep_books([&](Ledgers& ledgers) {
       if (old.memkind != nullptr)
         ledgers.place_in_own_tier(old.site, {address_of(block), old.size});
     });
-    return nullptr;
+    return size <= old.size ? block : nullptr;
   }
   std::memcpy(moved, block, std::min(size, old.size));
   release_served(block, old);

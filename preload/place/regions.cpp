@@ -26,11 +26,6 @@ void place_and_count(Ledgers& ledgers, SiteIndex site, Block block) {
   books->statistics.count(site, block.size, ledgers.place(site, block));
 }
 
-void forget(Ledgers& ledgers, Range pages) {
-  ledgers.forget_range(pages);
-  books->programs_advice.forget(pages);
-}
-
 bool is_mapped(std::uintptr_t page) {
   unsigned char resident = 0;
   return mincore(reinterpret_cast<void*>(page), 1, &resident) == 0;
@@ -101,7 +96,7 @@ void renumber_forking_thread() noexcept {
 // All of it or none: mremap fails on a split mapping, and the parts may never merge again.
 void note_mapped(preload::Range range, preload::Verdict verdict, bool extends) noexcept {
   keep_books([&](Ledgers& ledgers) {
-    forget(ledgers, pages_in(range));
+    books->forget(pages_in(range));
     std::optional<SiteIndex> site;
     if (is_chosen(verdict)) site = site_of(verdict);
     // The program may remap it together with its neighbour, so the two must be alike.
@@ -114,7 +109,7 @@ void note_mapped(preload::Range range, preload::Verdict verdict, bool extends) n
 }
 
 void note_unmapping(preload::Range range) noexcept {
-  keep_books([&](Ledgers& ledgers) { forget(ledgers, pages_in(range)); });
+  keep_books([&](const Ledgers&) { books->forget(pages_in(range)); });
 }
 
 std::optional<Ledgers::Moving> begin_remap(preload::Range range) noexcept {

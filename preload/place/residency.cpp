@@ -73,28 +73,47 @@ std::uint64_t number_after(std::string_view line, char mark, int base) {
   return number;
 }
 
+// What smaps says of one, in bytes.
+struct Mapping {
+  Range pages;
+  bool has_file = false;
+  std::uint64_t present = 0;
+  std::uint64_t anonymous = 0;
+  std::uint64_t huge = 0;
+};
+
+Residency in_huge_pages(const Mapping& mapping) { return {mapping.present, mapping.huge}; }
+
+// A file has all its space from the start. Pages that are written after a fork are anonymous.
+Residency in_files(const Mapping& mapping) {
+  if (!mapping.has_file) return {mapping.present, 0};
+  return {mapping.pages.size(), surplus(mapping.pages.size(), mapping.anonymous)};
+}
+
 // The kernel counts by mapping. Advice gives placed pages mappings of their own, but neighbours
 // share one, and then its figures.
-void ask_smaps(std::span<const SitePages> asked, Nanoseconds deadline,
-               std::span<Residency> by_site) {
-  Range mapping;
-  std::uint64_t present = 0;
+void ask_smaps(Residency (*measure)(const Mapping&), std::span<const SitePages> asked,
+               Nanoseconds deadline, std::span<Residency> by_site) {
+  Mapping mapping;
   visit_lines("/proc/thread-self/smaps", [&](std::string_view line) {
     if (std::uintptr_t begin = 0;
         *std::from_chars(line.begin(), line.end(), begin, 16).ptr == '-') {
-      mapping = {begin, number_after(line, '-', 16)};
+      mapping = {{begin, number_after(line, '-', 16)}, line.find('/') != std::string_view::npos};
       while (!asked.empty() && asked.front().pages.end <= begin) asked = asked.subspan(1);
     } else if (line.starts_with("Rss:")) {
-      present = number_after(line, ':', 10) * KiB;
+      mapping.present = number_after(line, ':', 10) * KiB;
+    } else if (line.starts_with("Anonymous:")) {
+      mapping.anonymous = number_after(line, ':', 10) * KiB;
     } else if (line.starts_with("AnonHugePages:")) {
-      const std::uint64_t huge = number_after(line, ':', 10) * KiB;
+      mapping.huge = number_after(line, ':', 10) * KiB;
+      const auto [present, resident] = measure(mapping);
+      const Range whole = mapping.pages;
       for (const auto& [site, pages] : asked) {
-        if (pages.begin >= mapping.end) break;
-        const Range shared{std::max(pages.begin, mapping.begin), std::min(pages.end, mapping.end)};
-        const double part =
-            static_cast<double>(shared.size()) / static_cast<double>(mapping.size());
+        if (pages.begin >= whole.end) break;
+        const Range shared{std::max(pages.begin, whole.begin), std::min(pages.end, whole.end)};
+        const double part = static_cast<double>(shared.size()) / static_cast<double>(whole.size());
         by_site[site].present += static_cast<std::uint64_t>(part * static_cast<double>(present));
-        by_site[site].resident += static_cast<std::uint64_t>(part * static_cast<double>(huge));
+        by_site[site].resident += static_cast<std::uint64_t>(part * static_cast<double>(resident));
       }
       return now() < deadline;
     }
@@ -107,8 +126,10 @@ void ask_smaps(std::span<const SitePages> asked, Nanoseconds deadline,
 void add_residency(const plan::Tier& tier, std::span<const SitePages> asked, Nanoseconds deadline,
                    std::span<Residency> by_site) {
   if (tier.backend == plan::Backend::hugepages) {
-    ask_smaps(asked, deadline, by_site);
-  } else if (tier.backend != plan::Backend::file && !tier.nodes.empty()) {
+    ask_smaps(in_huge_pages, asked, deadline, by_site);
+  } else if (tier.backend == plan::Backend::file) {
+    ask_smaps(in_files, asked, deadline, by_site);
+  } else {
     ask_nodes(tier.nodes, asked, deadline, by_site);
   }
 }

@@ -1,4 +1,4 @@
-// Where pages are, as the kernel reports it: move_pages for nodes, smaps for huge pages.
+// Where pages are, as the kernel reports it: move_pages for nodes, smaps for huge pages and files.
 #pragma once
 
 #include <span>

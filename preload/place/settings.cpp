@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "base/limits.h"
 #include "base/parts.h"
 #include "base/unique_fd.h"
 #include "base/variable.h"
@@ -42,7 +43,7 @@ std::vector<plan::Tier> discover_tiers() {
                 std::string("install it with libplace.so, or ") + name_tiers);
   }
   const UniqueFd output(memfd_create("tiers", MFD_CLOEXEC));
-  if (!output) throw Error(with_errno("cannot discover memory tiers"), name_tiers);
+  if (!output) throw Error(with_errno("cannot discover memory tiers"), remedy_or(name_tiers));
   const std::array<const char*, 3> arguments{program.data(), "tiers", nullptr};
   const int status =
       preload::run_unseen({.arguments = arguments.data(), .output = output.get(), .wait = true});

@@ -1,10 +1,8 @@
 #include "preload/place/spans.h"
 
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "base/own_pages.h"
+#include "backends/own_ranges.h"
 
 namespace tierwise::place {
 namespace {
@@ -13,12 +11,6 @@ namespace {
 constexpr std::size_t max_warm_spans = 32;
 
 constexpr int madvise_collapse = 25;  // since Linux 6.1; older headers lack it
-
-void unmap(Range range) {
-  if (!range.empty()) syscall(SYS_munmap, range.begin, range.size());
-}
-
-void advise(Range range, int advice) { syscall(SYS_madvise, range.begin, range.size(), advice); }
 
 Range chunk_around(std::uintptr_t address) {
   const std::uintptr_t begin = round_down(address, chunk_size);
@@ -42,7 +34,7 @@ Range Spans::take(SiteIndex site, std::uint64_t least) {
     vacant_.remove({span, span + span_size});
     // The kernel refuses unless the whole chunk has had our advice.
     if (huge_pages_ && placed == span_size && span + span_size == chunk_around(span).end) {
-      advise(chunk_around(span), madvise_collapse);
+      backends::advise(chunk_around(span), madvise_collapse);
     }
   } else {
     warm_.pop_back();
@@ -59,16 +51,11 @@ void Spans::give_back(std::uintptr_t span) {
   discard(oldest);
 }
 
-// The highest aligned part is kept. Mappings grow down, so it then joins the chunk before.
 bool Spans::reserve_chunk() {
-  const std::uint64_t size = (2 * chunk_size) - page_size();
-  const auto begin = reinterpret_cast<std::uintptr_t>(map_own(size));
-  if (begin == 0) return false;
-  const Range chunk = chunk_around(begin + size - chunk_size);
-  unmap({begin, chunk.begin});
-  unmap({chunk.end, begin + size});
+  const Range chunk = backends::map_aligned(chunk_size, chunk_size);
+  if (chunk.empty()) return false;
   if (!our_chunks.add(chunk.begin)) {
-    unmap(chunk);
+    backends::unmap(chunk);
     return false;
   }
   ledgers_.forget_range(chunk);  // the allocator unmaps without telling us
@@ -79,11 +66,14 @@ bool Spans::reserve_chunk() {
 void Spans::discard(std::uintptr_t span) {
   const Range chunk = chunk_around(span);
   vacant_.add({span, span + span_size});
-  if (vacant_.bytes_in(chunk) < chunk_size) return advise({span, span + span_size}, MADV_DONTNEED);
+  if (vacant_.bytes_in(chunk) < chunk_size) {
+    backends::advise({span, span + span_size}, MADV_DONTNEED);
+    return;
+  }
   vacant_.remove(chunk);
   ledgers_.forget_range(chunk);
   our_chunks.remove(chunk.begin);
-  unmap(chunk);
+  backends::unmap(chunk);
 }
 
 }  // namespace tierwise::place

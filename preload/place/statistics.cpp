@@ -20,9 +20,11 @@ Statistics::Statistics(const Routing& routing, const Ledgers& ledgers)
     const std::uint64_t limit = ledgers.of(index++).shares().limit();
     if (destination.budget < unlimited) heading += ", " + field("budget_bytes", limit);
   }
-  for (const plan::Site& site : std::span(routing.sites).first(sites_.size())) {
+  for (SiteIndex index = 0; index < sites_.size(); ++index) {
+    const plan::Site& site = routing.sites[index];
     site_headings_.push_back(field("name", site.name) + ", " + field("rank", site.rank) + ", " +
-                             field("tier", site.tier));
+                             field("tier", site.tier) + ", " +
+                             field("backend", plan::backend_name(census_.backend_of(index))));
   }
   write(/*complete=*/false);
 }
@@ -64,7 +66,7 @@ void Statistics::before_fork() {
 void Statistics::restart_in_child() {
   std::ranges::fill(sites_, Counts{});
   total_ = {};
-  handled_when_written_ = 0;
+  missed_mappings_ = handled_when_written_ = 0;
   writer_ = getpid();
   census_.restart();
   files_.restart_in_child();
@@ -107,6 +109,7 @@ std::string Statistics::format(const Counts& counts, std::uint64_t high_water) {
 std::string Statistics::format() const {
   std::string text = tier_headings_[0] + ", ";
   text += format(total_, ledgers_.of(0).tier().high_water()) + ", ";
+  text += field("missed_mappings", missed_mappings_) + ", ";
   text += field("evicted_bytes", ledgers_.of(0).tier().evicted_bytes()) + ",\n \"tiers\": [";
   for (TierIndex index = 0; index < tier_headings_.size(); ++index) {
     const Tier& tier = ledgers_.of(index).tier();

@@ -35,6 +35,7 @@ class Statistics {
 
   void count(SiteIndex site, std::uint64_t size, const Outcome& outcome);
   void add(SiteIndex site, const Counts& more);
+  void count_missed_mapping() { ++missed_mappings_; }
   void before_block_ends(SiteIndex site);
   void before_fork();
   void restart_in_child();
@@ -54,6 +55,7 @@ class Statistics {
   std::vector<Counts> sites_;
   std::vector<bool> is_planned_;  // listed, and not cold
   Counts total_;
+  std::uint64_t missed_mappings_ = 0;
   std::uint64_t handled_when_written_ = 0;
   pid_t first_process_ = getpid();
   pid_t writer_ = first_process_;

@@ -1,13 +1,14 @@
 #include "preload/place/statistics_files.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include <cstdio>
 
+#include "base/limits.h"
 #include "base/parts.h"
+#include "base/proof_count.h"
 #include "base/unique_fd.h"
 #include "base/variable.h"
 #include "plan/toml_file.h"
@@ -19,17 +20,13 @@ namespace tierwise::place {
 namespace {
 
 // System calls, as open and write are cancellation points.
-UniqueFd create(const std::string& path) {
+UniqueFd create(const std::string& path, int flags = O_EXCL) {
   return UniqueFd(
-      syscall(SYS_openat, AT_FDCWD, path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+      syscall(SYS_openat, AT_FDCWD, path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
 }
 
 bool replace(const std::string& path, const std::string& text) {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && text.size() > limit.rlim_cur) {
-    errno = EFBIG;  // writing would raise SIGXFSZ
-    return false;
-  }
+  if (!file_may_have(text.size())) return false;
   const std::string draft = path + ".new";
   const UniqueFd file = create(draft);
   if (!file) return false;
@@ -40,6 +37,19 @@ bool replace(const std::string& path, const std::string& text) {
   }
   unlink(draft.c_str());
   return false;
+}
+
+// Counts this process, and tells whether it may have a file.
+bool is_among_first(const std::string& folder) {
+  const UniqueFd count = create(folder + '/' + proof_count_name, O_APPEND);
+  struct stat before{};
+  if (!count || fstat(count.get(), &before) != 0) return false;
+  if (static_cast<std::size_t>(before.st_size) > max_proof_files) {
+    errno = EUSERS;
+    return false;
+  }
+  // With room for those who append at the same moment.
+  return file_may_have(2 * max_proof_files) && syscall(SYS_write, count.get(), "+", 1) == 1;
 }
 
 }  // namespace
@@ -73,13 +83,14 @@ void StatisticsFiles::write(const std::string& fields, bool complete) {
   const preload::BlockedSignals blocked;
   for (auto file = files_.begin(); file != files_.end();) {
     // A program may be out of descriptors for a while.
-    if ((file->reserve() && replace(file->path, text)) || (!complete && errno == EMFILE)) {
+    if ((file->reserve() && replace(file->path, text)) ||
+        (!complete && (errno == EMFILE || errno == ENFILE))) {
       ++file;
       continue;
     }
     if (file->is_users) {
-      preload::warn("cannot write statistics in %s: %m; set TIERWISE_STATS to a writable folder",
-                    file->folder.c_str());
+      preload::warn("cannot write statistics in %s: %m; %s", file->folder.c_str(),
+                    remedy_or("set TIERWISE_STATS to a writable folder"));
     }
     file = files_.erase(file);
   }
@@ -92,6 +103,7 @@ void StatisticsFiles::restart_in_child() {
 // Process ids repeat: after exec, in containers, and from run to run.
 bool StatisticsFiles::File::reserve() {
   if (!path.empty()) return true;
+  if (!is_users && !is_among_first(folder)) return false;
   for (std::size_t end = 0; is_users && end != std::string::npos;) {
     end = folder.find('/', end + 1);
     mkdir(folder.substr(0, end).c_str(), 0777);

@@ -78,7 +78,9 @@ inline void unmapping(Range range) noexcept {
   with_log([&](ThreadLog& log) { log.append(channel::Kind::unmapped, range.start, range.size); });
 }
 
-inline void missed_mapping() noexcept { note_skipped_event(); }
+inline void replacing(Range /*range*/) noexcept {}
+
+inline void missed_mapping(Range /*range*/, bool /*moves*/) noexcept { note_skipped_event(); }
 
 struct Remap {};
 

@@ -4,15 +4,15 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include <cstring>
 #include <utility>
 
+#include "backends/own_ranges.h"
 #include "base/error.h"
-#include "base/own_pages.h"
+#include "base/limits.h"
 #include "base/size.h"
 
 namespace tierwise::backends {
@@ -40,13 +40,11 @@ class NamelessFile {
     return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == TMPFS_MAGIC;
   }
 
-  // Passing the limit on file sizes raises SIGXFSZ, and the last of the disk is for the program's
-  // own output.
+  // The last of the disk is for the program's own output.
   [[nodiscard]] bool has_room_for(std::uint64_t size) const {
-    rlimit limit{};
     const struct statfs info = disk();
     const auto block = static_cast<std::uint64_t>(info.f_frsize);
-    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur &&
+    return file_may_have(size) &&
            size + std::min(info.f_blocks * block / 20, GiB) <= info.f_bavail * block;
   }
 
@@ -80,14 +78,6 @@ class NamelessFile {
   long fd_;
 };
 
-void unmap(Range range) {
-  if (!range.empty()) syscall(SYS_munmap, range.begin, range.size());
-}
-
-bool advise(Range range, int advice) {
-  return syscall(SYS_madvise, range.begin, range.size(), advice) == 0;
-}
-
 // No thread sees a gap, and unlike MAP_FIXED it needs nothing that could run out halfway.
 bool move_over(std::uintptr_t mapping, Range range) {
   return syscall(SYS_mremap, mapping, range.size(), range.size(), MREMAP_MAYMOVE | MREMAP_FIXED,
@@ -99,7 +89,9 @@ bool move_over(std::uintptr_t mapping, Range range) {
 FilePages::FilePages(std::string folder) : folder_(std::move(folder)) {
   constexpr const char* remedy = "name a folder on ext4, XFS or tmpfs that you may write to";
   const NamelessFile file(folder_);
-  if (!file.is_open()) throw Error(with_errno("cannot make a nameless file in " + folder_), remedy);
+  if (!file.is_open()) {
+    throw Error(with_errno("cannot make a nameless file in " + folder_), remedy_or(remedy));
+  }
   if (!file.is_written_in_place()) {
     throw Error("the file system of " + folder_ + " may fail to write space that it has reserved",
                 remedy);
@@ -109,7 +101,7 @@ FilePages::FilePages(std::string folder) : folder_(std::move(folder)) {
                 "free space there, or raise ulimit -f");
   }
   if (!file.reserve(smallest_filed_block)) {
-    throw Error(with_errno("cannot reserve space in " + folder_), remedy);
+    throw Error(with_errno("cannot reserve space in " + folder_), remedy_or(remedy));
   }
 }
 
@@ -118,10 +110,13 @@ bool FilePages::admits(Range range) {
          extents_.size() < max_extents;
 }
 
-bool FilePages::may_be_marked(std::uintptr_t page) {
-  const auto entry = extents_.upper_bound(page);
-  return entry != extents_.end() && entry->second.begin <= page;
+Range FilePages::first_in(Range range) const {
+  const auto entry = extents_.upper_bound(range.begin);
+  if (entry == extents_.end()) return {};
+  return {std::max(range.begin, entry->second.begin), std::min(range.end, entry->first)};
 }
+
+bool FilePages::may_be_marked(std::uintptr_t page) { return !first_in({page, page + 1}).empty(); }
 
 bool FilePages::bind(Range range) {
   if (!admits(range)) return false;
@@ -167,10 +162,14 @@ void FilePages::split_at(std::uintptr_t address) {
   high.reserve += address - std::exchange(high.begin, address);
 }
 
-void FilePages::dissolve(Range range, bool keep_contents) {
+void FilePages::dissolve(Range range, bool keep_contents) noexcept {
   if (range.empty()) return;
-  split_at(range.begin);
-  split_at(range.end);
+  try {
+    split_at(range.begin);
+    split_at(range.end);
+  } catch (const std::bad_alloc&) {
+    return;
+  }
   auto entry = extents_.upper_bound(range.begin);
   while (entry != extents_.end() && entry->second.begin < range.end) {
     const Range pages{entry->second.begin, entry->first};

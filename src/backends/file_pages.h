@@ -37,8 +37,10 @@ class FilePages final : public Pages {
 
   // For whole blocks that are about to be unmapped.
   void forget(Range range);
-  // Puts anonymous memory in the place of any files in the range.
-  void dissolve(Range range, bool keep_contents);
+  // Puts anonymous memory in the place of any files in the range, as far as memory can be had.
+  void dissolve(Range range, bool keep_contents) noexcept;
+  // The first pages of the range that lie in one file.
+  [[nodiscard]] Range first_in(Range range) const;
   // Whether that would cut a hole in a file when there are too many mappings already.
   [[nodiscard]] bool has_no_hole_for(Range range) const;
 

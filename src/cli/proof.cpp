@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/printable.h"
+#include "base/proof_count.h"
 #include "base/size.h"
 #include "plan/plan.h"
 
@@ -42,6 +43,8 @@ std::string Proof::Site::row() const {
 Proof::Proof(const std::filesystem::path& folder) {
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
     if (entry.path().extension() == ".json") add(entry.path());
+    if (entry.path().filename() == proof_count_name)
+      omits_processes_ = entry.file_size() > max_proof_files;
   }
 }
 
@@ -58,12 +61,14 @@ void Proof::add(const std::filesystem::path& file) {
   // One that is killed may not even have written its file.
   if (!process.is_object() || !process.value("complete", false)) ++incomplete_;
   if (!process.contains("sites")) return;
+  fast_is_huge_pages_ = process.at("backend") == "hugepages";
+  missed_mappings_ += process.at("missed_mappings").get<std::uint64_t>();
   for (std::size_t position = 0; const nlohmann::json& entry : process["sites"]) {
     const std::string name = entry.at("name");
     Site& site = sites_[{position++, name}];
     site.name = name.empty() ? fmt::format("site {}", position) : name;
     site.tier = entry.at("tier");
-    site.wants_huge_pages = process.at("backend") == "hugepages";
+    site.backend = entry.at("backend");
     site += {.matches = entry.at("allocations"),
              .placed = entry.at(site.tier == plan::slow ? "demoted_bytes" : "placed_bytes"),
              .refused = entry.at("unfit_bytes"),
@@ -86,9 +91,8 @@ std::string Proof::table() const {
   }
   if (count == 0) return "";
   rest.name = fmt::format("{} more", count - most_rows);
-  return fmt::format(
-             "placement in {} on this host{}\n", processes(processes_),
-             sites_.begin()->second.wants_huge_pages ? ", with huge pages as the fast tier" : "") +
+  return fmt::format("placement in {} on this host{}\n", processes(processes_),
+                     fast_is_huge_pages_ ? ", with huge pages as the fast tier" : "") +
          fmt::format(columns, "Matches", "Placed", "Refused", "Resident", "Tier", "Site") + rows +
          (count > most_rows ? rest.row() : "");
 }
@@ -98,8 +102,9 @@ std::vector<std::string> Proof::warnings() const {
   std::size_t planned = 0;
   std::size_t unmatched = 0;
   Site on_nodes;
+  Site in_files;
   for (const auto& [key, site] : sites_) {
-    if (!site.wants_huge_pages) on_nodes += site;
+    if (site.backend != "hugepages") (site.backend == "file" ? in_files : on_nodes) += site;
     if (site.tier == plan::slow) continue;
     ++planned;
     unmatched += site.matches == 0 ? 1 : 0;
@@ -117,6 +122,22 @@ std::vector<std::string> Proof::warnings() const {
         fmt::format("only {} of the placed pages were in their tier, which was probably full; see "
                     "`numastat -m`, or lower the plan's budget",
                     percent(on_nodes.resident, on_nodes.present)));
+  }
+  if (in_files.resident < in_files.present / 10 * 9) {
+    lines.push_back(fmt::format(
+        "only {} of the pages that got files were still in them; after a fork, written pages may "
+        "go to ordinary memory, so start programs with posix_spawn",
+        percent(in_files.resident, in_files.present)));
+  }
+  if (missed_mappings_ != 0) {
+    lines.push_back(fmt::format(
+        "calls of mmap and its kin that went on unplaced, as a thread held up libplace.so: {}",
+        missed_mappings_));
+  }
+  if (omits_processes_) {
+    lines.push_back(fmt::format(
+        "processes beyond the first {} or so are left out; use --stats for the figures of all",
+        max_proof_files));
   }
   if (incomplete_ != 0) {
     lines.push_back("the figures of " + processes(incomplete_) +

@@ -29,7 +29,7 @@ class Proof {
     std::uint64_t refused = 0;
     std::uint64_t present = 0;
     std::uint64_t resident = 0;
-    bool wants_huge_pages = false;
+    std::string backend;
 
     void operator+=(const Site& other);
     [[nodiscard]] std::string row() const;
@@ -40,8 +40,11 @@ class Proof {
   std::map<std::pair<std::size_t, std::string>, Site> sites_;  // by position and name
   std::size_t processes_ = 0;
   std::size_t incomplete_ = 0;
+  std::uint64_t missed_mappings_ = 0;
   std::size_t idle_ = 0;
   std::string idle_reason_;
+  bool fast_is_huge_pages_ = false;
+  bool omits_processes_ = false;
   bool idle_were_told_ = false;  // on their own stderr
 };
 

@@ -20,6 +20,7 @@
 #pragma pop_macro("TOML_UNREACHABLE")
 #include <toml++/toml.h>
 
+#include "base/limits.h"
 #include "base/unique_fd.h"
 
 namespace tierwise::plan {
@@ -59,7 +60,7 @@ bool spells(std::string_view written, std::string_view key) {
 
 UniqueFd open_to_read(const std::string& path, int flags, const std::string& remedy) {
   UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | flags));
-  if (!file) throw Error(with_errno("cannot open " + path), remedy);
+  if (!file) throw Error(with_errno("cannot open " + path), remedy_or(remedy.c_str()));
   return file;
 }
 

@@ -33,7 +33,8 @@ test_every_kind_of_fork_keeps_the_parents_data_private() {
   set_up_filed
   expect_filed fork 4096 4096
   expect_filed spawn 4096 4096
-  expect_filed syscall 4096 4096
+  expect_filed syscall 4096 0
+  expect_filed clone3 4096 0
   expect_filed _Fork 4096 0
   expect_filed clone 4096 0
   expect_filed threads 4096 0
@@ -53,6 +54,39 @@ test_only_what_exceeds_the_budget_goes_to_a_file() {
   expect_json stats/*.json '.tiers[1].backend == "file" and .demoted_bytes == 3 * 1048576'
   set_up filed 8M
   expect_filed none 0 0
+}
+
+test_what_exceeds_the_hosts_budget_goes_to_a_file() {
+  compile placing/filed.c
+  set_up filed 10M
+  expect_status 0 env LD_PRELOAD="$LIBPLACE" ./filed share
+  expect_match stdout '^before 0$'
+  expect_match stdout '^after 3[0-9]{3}$'
+}
+
+test_a_fork_keeps_what_the_program_has_mapped_over_a_block() {
+  set_up_filed
+  expect_filed replace 4096 4084
+}
+
+test_discarding_and_shrinking_need_no_address_space() {
+  set_up_filed
+  expect_filed tight 4096 4092
+}
+
+test_pages_are_discarded_even_while_a_thread_is_held_up() {
+  compile placing/held_up.c
+  set_up held_up 4K
+  expect_status 0 env LD_PRELOAD="$LIBPLACE" TIERWISE_STATS=stats ./held_up discard
+  expect_json stats/*.json '.demoted_bytes > 4000000'
+}
+
+test_residency_tells_what_is_still_in_its_file() {
+  set_up_filed
+  expect_status 0 "$TIERWISE" run -- ./filed spawn
+  expect_match stderr ' (99|100)% +disk '
+  expect_status 0 "$TIERWISE" run -- ./filed threads
+  expect_match stderr 'of the pages that got files were still in them'
 }
 
 test_a_limit_on_file_sizes_spills() {

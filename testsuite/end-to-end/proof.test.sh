@@ -81,6 +81,51 @@ test_ranks_that_each_have_a_tierwise_run_print_one_table() {
   expect_equal "$(ls tmp)" ''
 }
 
+a_missed_call_leaves_later_mappings_alone() {
+  set_up
+  compile placing/held_up.c
+  write_plan_for held_up 1M 16M
+  cat >>tierwise.plan <<PLAN
+quota = "16M"
+[[site]]
+kind = "mmap"
+tier = "fast"
+quota = "8M"
+frames = ""
+[planned]
+fast = "16M"
+PLAN
+  expect_status 0 "$TIERWISE" run -- ./held_up "$1"
+  expect_match <(head -n 1 stdout) ' hg'
+  expect_no_match <(tail -n 1 stdout) ' (hg|nh)'
+  expect_match stderr 'went on unplaced, as a thread held up libplace.so: [12]$'
+  [[ $1 == unmap ]] || expect_match stderr 'may exceed the budget'
+}
+for_each a_missed_call_leaves_later_mappings_alone unmap remap
+
+test_a_want_of_descriptors_gets_its_own_remedy() {
+  set_up
+  LD_PRELOAD=$LIBPLACE TIERWISE_STATS=stats expect_status 0 ./workers 1 4 crowded
+  expect_match stderr '/dev/shm/.*; raise ulimit -n$'
+  expect_match stderr 'cannot write statistics.*; raise ulimit -n$'
+}
+
+test_memkinds_tier_needs_no_nodes_to_report_residency() {
+  set_up
+  printf '[[tier]]\nname = "near"\nbackend = "memkind"\n' >tiers
+  MEMKIND_HBW_NODES=0 expect_status 0 "$TIERWISE" run -- ./workers 0 4 exit
+  if grep -Eq 'cannot bind|install libmemkind' stderr; then skip "memkind cannot be used here"; fi
+  expect_match stderr ' 100% +fast '
+}
+
+test_endless_processes_do_not_fill_the_disk() {
+  set_up
+  # shellcheck disable=SC2016
+  expect_status 0 "$TIERWISE" run -- sh -c 'truncate -s 4096 "$TIERWISE_PROOF/count"; ./workers 5 1 exit'
+  expect_match stderr 'placement in 1 process '
+  expect_match stderr 'processes beyond the first 4096'
+}
+
 test_without_the_shared_book_a_process_keeps_its_own_share_and_says_so() {
   set_up
   export TIERWISE_STATS=stats

@@ -262,7 +262,7 @@ needs_libc_alone_and_exports_hooks_alone() {
   local library=$BUILD/preload/$1/lib$1.so
   objdump -p "$library" | awk '$1 == "NEEDED"' >needed
   expect_no_match needed 'lib[^c]|libc[^.]'
-  nm -D --defined-only --just-symbols "$library" | grep -Evx 'madvise|mprotect|clone|_Fork|_exit' >exported
+  nm -D --defined-only --just-symbols "$library" | grep -Evx 'madvise|mprotect|clone|_Fork|_exit|syscall' >exported
   expect_lines exported 53
   expect_no_match exported '^_Unwind|^_Z[^nd]|tierwise'
   # Its own containers must not reach the operators that it hooks.

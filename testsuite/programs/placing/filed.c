@@ -4,6 +4,7 @@
 //
 //   filed SCENARIO
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -59,12 +60,16 @@ static pid_t by_clone(void) {
   return clone(be_child, stack + sizeof stack, SIGCHLD, NULL);
 }
 
-static void by_system_call(void) {
-  CHECK(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0);
-  const pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, NULL);
-  if (child == 0) be_child(NULL);
-  status_of(child);
-  CHECK(filled(block, SIZE, 'p'));
+static pid_t by_system_call(void) {
+  return (pid_t)syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, NULL);
+}
+
+// Containers may forbid it.
+static pid_t by_clone3(void) {
+  CHECK(syscall(SYS_clone3, 8L, sizeof(struct clone_args)) == -1);
+  struct clone_args arguments = {.exit_signal = SIGCHLD};
+  const pid_t child = (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
+  return child >= 0 ? child : by_system_call();
 }
 
 // Each page holds the number of the round, so at any moment they fall by at most one along it.
@@ -117,6 +122,44 @@ static void discard_and_protect(void) {
   CHECK(status_of(child) == 0 && read(zeros, block, 1) == -1);
 }
 
+static void fork_and_wait(void) {
+  const pid_t child = fork();
+  if (child == 0) _exit(0);
+  CHECK(status_of(child) == 0);
+}
+
+static void replace_pages(void) {
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+  char* const hole = block + PAGE;
+  char* const target = hole + PAGE;
+  char* const other = memset(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, flags, -1, 0), 'o', PAGE);
+  CHECK(mremap(other, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, target) == target);
+  memset(mmap(block, PAGE, PROT_READ | PROT_WRITE, flags | MAP_FIXED, -1, 0), 'm', PAGE);
+  CHECK(munmap(hole, PAGE) == 0);
+  CHECK(syscall(SYS_mmap, hole, PAGE, PROT_READ, flags | MAP_FIXED, -1, 0L) == (long)hole);
+  fork_and_wait();
+  CHECK(filled(block, PAGE, 'm') && filled(hole, PAGE, 0) && filled(target, PAGE, 'o'));
+}
+
+static void discard_and_shrink_without_address_space(void) {
+  struct rlimit usual;
+  CHECK(getrlimit(RLIMIT_AS, &usual) == 0 && madvise(block, PAGE, MADV_DONTNEED) == 0);
+  memset(block, 'p', PAGE);
+  CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){0, usual.rlim_max}) == 0);
+  CHECK(madvise(block, MIB, MADV_DONTNEED) == 0 && filled(block, MIB, 0));
+  block = realloc(block, MIB + 1);
+  CHECK(block != NULL && block[MIB] == 'p' && setrlimit(RLIMIT_AS, &usual) == 0);
+}
+
+// A child halves its share.
+static void share_the_budget(void) {
+  const pid_t child = fork();
+  if (child == 0) _exit(raise(SIGSTOP));
+  CHECK(waitpid(child, NULL, WUNTRACED) == child);
+  block = memset(aligned_alloc(PAGE, SIZE), 'p', SIZE);
+  CHECK(kill(child, SIGCONT) == 0 && status_of(child) == 0);
+}
+
 // More holes than a process may have mappings for.
 static void discard_every_other_page(void) {
   const size_t size = (size_t)70000 * PAGE;
@@ -156,10 +199,14 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "fork") == 0) fork_with(fork);
   if (strcmp(argv[1], "_Fork") == 0) fork_with(_Fork);
   if (strcmp(argv[1], "clone") == 0) fork_with(by_clone);
-  if (strcmp(argv[1], "syscall") == 0) by_system_call();
+  if (strcmp(argv[1], "syscall") == 0) fork_with(by_system_call);
+  if (strcmp(argv[1], "clone3") == 0) fork_with(by_clone3);
   if (strcmp(argv[1], "threads") == 0) fork_while_another_thread_writes();
   if (strcmp(argv[1], "spawn") == 0) spawn();
   if (strcmp(argv[1], "advise") == 0) discard_and_protect();
+  if (strcmp(argv[1], "replace") == 0) replace_pages();
+  if (strcmp(argv[1], "tight") == 0) discard_and_shrink_without_address_space();
+  if (strcmp(argv[1], "share") == 0) share_the_budget();
   if (strcmp(argv[1], "holes") == 0) discard_every_other_page();
   if (strcmp(argv[1], "grow") == 0) grow();
   if (strcmp(argv[1], "fill") == 0) fill_the_disk();

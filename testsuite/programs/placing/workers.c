@@ -3,8 +3,10 @@
 // JSON, how many MiB of it are on node 1. With a COUNT of 0, the process is its own worker.
 //
 // ENDING is `exit`, `free` (the block first), or `stop` (until it is killed or continued). With
-// `inherit`, the block is the parent's, which has filled it too.
+// `inherit`, the block is the parent's, which has filled it too. With `crowded`, no descriptor is
+// left for anything else.
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -43,6 +45,7 @@ int main(int argc, char** argv) {
   char* block = inherits ? fill(malloc(size), size) : NULL;
   int started[2], filled[2];
   CHECK(pipe(started) == 0 && pipe(filled) == 0);
+  if (strcmp(argv[3], "crowded") == 0) CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3}) == 0);
   int is_worker = count == 0;
   for (int made = 0; made < count && !is_worker; made++) is_worker = fork() == 0;
   meet(started);
