@@ -32,7 +32,7 @@ endif
 regions_plugin = shared_module('regions-plugin',
   'plugin/boundaries.cpp', 'plugin/calls.cpp', 'plugin/copies.cpp', 'plugin/counters.cpp',
   'plugin/description.cpp', 'plugin/frontend.cpp', 'plugin/mix.cpp', 'plugin/plugin.cpp',
-  'plugin/trips.cpp',
+  'plugin/trips.cpp', 'plugin/version.cpp',
   name_prefix: '',
   include_directories: includes,
   cpp_args: ['-isystem', llvm_include, '-DNDEBUG', '-fno-exceptions', '-fno-rtti',

@@ -10,8 +10,9 @@ unvectorised_programs_have_the_bytes_of_x86_64_on() {
   require_plugin
   local target=$1-linux-gnu program
   local flags=(-O2 -fno-vectorize -fno-slp-vectorize -ffp-contract=off)
-  "$CLANG" "--target=$target" -std=c++20 -O2 -fno-exceptions -fvisibility=hidden -shared -fPIC \
-    -I "$ROOT/src" "$ROOT"/src/compiler-pass/runtime/*.cpp -o libtierwise-regions.so
+  printf '#include "%s"\n' "$ROOT"/src/compiler-pass/runtime/*.cpp >runtime.cpp
+  "$CLANG" "--target=$target" -std=c++20 -O1 -fno-exceptions -fvisibility=hidden -shared -fPIC \
+    -I "$ROOT/src" runtime.cpp -o libtierwise-regions.so
   for program in heap_kernels loops sizes fork; do
     instrument "${flags[@]}" "$MARKED/$program.c"
     count ./app
@@ -27,3 +28,9 @@ unvectorised_programs_have_the_bytes_of_x86_64_on() {
   done
 }
 for_each unvectorised_programs_have_the_bytes_of_x86_64_on aarch64 riscv64 powerpc64le
+
+test_another_version_of_clang_is_refused() {
+  require_plugin
+  expect_status 1 clang-22 "${REGIONS_CFLAGS[@]}" -c "$MARKED/triad.c"
+  expect_match stderr 'for clang 19, and this is clang 22'
+}

@@ -183,5 +183,6 @@ test_an_unmatched_or_misplaced_marker_is_an_error_with_its_line() {
   refuses 2 'one word' 'void f() {|B two words|E|}'
   refuses 2 'leads into' 'void f(int x) { if (x) goto in;|B|in: x++;|E|}'
   refuses 2 'leads into' 'void f(int x) { switch (x) { case 0:|B|case 1: x++;|E|}}'
+  refuses 2 'noinline' 'static void g() {|B|E|} void f() { g(); asm("once: nop"); }'
   refuses 2 'computed goto' 'void f() { void* p = &&on; goto* p; on:|B|E|}'
 }

@@ -73,9 +73,6 @@ class Graph {
     for (const Candidate& candidate : candidates_) add_counter(candidate);
     for (const Candidate& candidate : candidates_) {
       description_.shape.edges.push_back(candidate.edge);
-      if (candidate.trips != nullptr && candidate.edge.counter == no_counter) {
-        discard(*candidate.trips);
-      }
     }
     description_.finish(code_.entrances);
   }
@@ -137,13 +134,15 @@ class Graph {
       add_edge(outside, nodes.first, start);
     } else if (is_contained(code_.entrances, block.getUniquePredecessor())) {
       add_edge(outside, nodes.first, start).edge.added = description_.entrance_instructions();
-    } else if (const auto found = trips_.find(&block); found != trips_.end()) {
-      // A header gets a node before it, so that one edge stands for all iterations.
-      const std::uint64_t header = std::exchange(nodes.first, description_.shape.nodes++);
-      Candidate& iterations = add_edge(nodes.first, header, start);
+    } else if (block.getUniquePredecessor() == nullptr) {
+      // Where ways meet, one more node gives an edge for them all: in a header, for all iterations.
+      const std::uint64_t inner = std::exchange(nodes.first, description_.shape.nodes++);
+      Candidate& iterations = add_edge(nodes.first, inner, start);
+      const auto found = trips_.find(&block);
+      if (found == trips_.end()) return;
       Trips& trips = found->second;
       iterations.trips = &trips;
-      iterations.cost = trips.added_variable != nullptr ? iterations.cost / 2 : 0;
+      iterations.cost = 0;
       for (const Trips::Exit& exit : trips.exits) {
         iterations.cost += frequency(exit.from, exit.to) * exit.instructions();
       }
@@ -187,7 +186,6 @@ class Graph {
         continue;
       }
       edge.scale = candidate->trips->scale;
-      if (candidate->trips->added_variable != nullptr) ++edge.added;
       for (const Trips::Exit& exit : candidate->trips->exits) {
         candidates_[branches_.at({exit.from, exit.to})].edge.added += exit.instructions();
       }

@@ -1,4 +1,6 @@
 // The part in LLVM: one pass before the optimiser, and one after it.
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
@@ -51,6 +53,18 @@ void verify(const Module& module) {
   }
 }
 
+// Inlining has brought a region together with code that cannot be copied.
+void refuse_regions_in(const Function& function) {
+  for (const Instruction& instruction : instructions(function)) {
+    if (runtime_call_in(instruction) != "enter") continue;
+    function.getContext().diagnose(DiagnosticInfoUnsupported(
+        function,
+        "inlining has put this region in one function with computed goto, asm goto or named labels "
+        "in asm; keep them apart with noinline",
+        instruction.getDebugLoc()));
+  }
+}
+
 struct Counting : PassInfoMixin<Counting> {
   static bool isRequired() { return true; }
 
@@ -67,8 +81,12 @@ struct Counting : PassInfoMixin<Counting> {
                       .exact_stack = exact_stack,
                       .known_arguments = find_known_arguments(module)};
     for (Function& function : module) {
-      if (function.isDeclarationForLinker() || function.isPresplitCoroutine()) continue;
-      if (can_copy(function)) facts.clones[&function] = nullptr;
+      if (function.isDeclarationForLinker()) continue;
+      if (can_copy(function) && !function.isPresplitCoroutine()) {
+        facts.clones[&function] = nullptr;
+      } else {
+        refuse_regions_in(function);
+      }
     }
     for (Function& function : module) guard_setjmps(function);
     for (auto& [original, clone] : facts.clones) clone = make_clone(*original);

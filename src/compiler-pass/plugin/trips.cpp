@@ -5,7 +5,6 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
@@ -78,12 +77,12 @@ class TripFinder {
          evolution_.isLoopInvariant(repeats, loop.getParentLoop()))) {
       if (auto trips = from_formula(loop, repeats)) return trips;
     }
-    if (!inductions.empty()) return from_progress(loop, inductions.front());
-    if (!loop.isInnermost()) return std::nullopt;
-    const Induction added = add_induction(loop);
-    Trips trips = from_progress(loop, added);
-    trips.added_variable = added.current;
-    return trips;
+    // A loop that only its data can end is short as a rule, and then a plain counter is cheaper.
+    if (inductions.empty() ||
+        isa<SCEVCouldNotCompute>(evolution_.getSymbolicMaxBackedgeTakenCount(&loop))) {
+      return std::nullopt;
+    }
+    return from_progress(loop, inductions.front());
   }
 
   SmallVector<Induction> inductions_of(const Loop& loop) {
@@ -161,19 +160,6 @@ class TripFinder {
     });
     trips.scale = induction.stride();
     return trips;
-  }
-
-  // A counter in a register.
-  [[nodiscard]] Induction add_induction(const Loop& loop) const {
-    BasicBlock* header = loop.getHeader();
-    PHINode* current = Builder(&header->front()).CreatePHI(word_, 2, "trips");
-    Value* start = ConstantInt::get(word_, 0);
-    Value* next =
-        Builder(&*header->getFirstInsertionPt()).CreateAdd(current, ConstantInt::get(word_, 1));
-    for (BasicBlock* from : predecessors(header)) {
-      current->addIncoming(loop.contains(from) ? next : start, from);
-    }
-    return {current, start, next, 1};
   }
 
   // Moves the addition from the exit of `loop` to that of its parent, if each of the parent's
@@ -255,10 +241,6 @@ SmallVector<BasicBlock*> add_preheaders(Function& function, FunctionAnalysisMana
 DenseMap<BasicBlock*, Trips> find_trips(Function& function, FunctionAnalysisManager& analyses,
                                         function_ref<bool(BasicBlock*)> runs_through) {
   return TripFinder(function, analyses).find(runs_through);
-}
-
-void discard(Trips& trips) {
-  if (trips.added_variable != nullptr) RecursivelyDeleteDeadPHINode(trips.added_variable);
 }
 
 }  // namespace tierwise::regions

@@ -28,7 +28,6 @@ struct Trips {
   SmallVector<Exit, 2> exits;
   std::uint64_t scale = 1;  // the report divides by it, so that the program need not
   bool is_invariant = false;
-  PHINode* added_variable = nullptr;  // for a loop that had no induction variable
 };
 
 // Gives a preheader to the loops whose header is chosen, and returns the new blocks.
@@ -38,8 +37,5 @@ SmallVector<BasicBlock*> add_preheaders(Function& function, FunctionAnalysisMana
 // By header, for loops all of whose blocks are sure to run to their end. May add instructions.
 DenseMap<BasicBlock*, Trips> find_trips(Function& function, FunctionAnalysisManager& analyses,
                                         function_ref<bool(BasicBlock*)> runs_through);
-
-// For trips that are not going to be used.
-void discard(Trips& trips);
 
 }  // namespace tierwise::regions

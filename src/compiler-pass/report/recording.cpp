@@ -30,8 +30,7 @@ template <class Fixed>
 Fixed take(std::string_view& bytes) {
   require(bytes.size() >= sizeof(Fixed));
   Fixed fixed;
-  std::memcpy(&fixed, bytes.data(), sizeof fixed);
-  bytes.remove_prefix(sizeof fixed);
+  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&fixed), sizeof fixed));
   return fixed;
 }
 
