@@ -2,8 +2,7 @@
 // program, and looks at where the samples fell.
 #include <fmt/format.h>
 
-#include <cstdlib>
-
+#include "base/temporary_folder.h"
 #include "cli/commands.h"
 #include "cli/doctor.h"
 #include "cli/environment.h"
@@ -41,27 +40,8 @@ struct Findings {
   }
 };
 
-class TraceFolder {
- public:
-  TraceFolder() {
-    if (mkdtemp(path_.data()) == nullptr)
-      throw Error(with_errno("cannot create " + path_), "set TMPDIR to a folder with room");
-  }
-  TraceFolder(const TraceFolder&) = delete;
-  TraceFolder& operator=(const TraceFolder&) = delete;
-  ~TraceFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] const std::string& path() const { return path_; }
-
- private:
-  std::string path_ = fs::temp_directory_path() / "tierwise-doctor-XXXXXX";
-};
-
 Findings trace_loop(const std::string& source) {
-  const TraceFolder folder;
+  const TemporaryFolder folder;
   const Recording recording =
       make_recording({.folder = folder.path(), .source = source},
                      {fs::read_symlink("/proc/self/exe"), "doctor", "--missing-loop"});

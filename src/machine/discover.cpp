@@ -189,4 +189,15 @@ std::vector<plan::Tier> discover_tiers() {
   return tiers;
 }
 
+std::vector<MemoryNode> discover_nodes() {
+  const Topology topology = load_topology();
+  std::vector<MemoryNode> found;
+  for (const Node& node : usable_nodes(topology.get())) {
+    found.push_back({node.object->os_index, node.object->attr->numanode.local_memory});
+    for (int cpu = -1; (cpu = hwloc_bitmap_next(node.object->cpuset, cpu)) >= 0;)
+      found.back().near_cpus.push_back(cpu);
+  }
+  return found;
+}
+
 }  // namespace tierwise::machine

@@ -38,16 +38,15 @@ mode_t usual_mode() {
   return DEFFILEMODE & ~mask;
 }
 
-}  // namespace
-
-void replace_plan(const fs::path& path, std::string_view text) {
+void replace(const fs::path& path, std::string_view text, const std::string& kind,
+             const std::string& example) {
   const auto unwritable = [&](int code) {
-    return Error(with_errno("cannot write the plan " + path.string(), code),
+    return Error(with_errno("cannot write the " + kind + " " + path.string(), code),
                  "choose another place with -o");
   };
   if (path.extension() == ".trace") {
-    throw Error("the plan would be written over a trace, " + path.string(),
-                "give -o another name, such as app.plan");
+    throw Error("the " + kind + " would be written over a trace, " + path.string(),
+                "give -o another name, such as " + example);
   }
   struct stat old{};
   const bool exists = stat(path.c_str(), &old) == 0;
@@ -58,8 +57,8 @@ void replace_plan(const fs::path& path, std::string_view text) {
   }
 
   if (exists && is_binary(path)) {
-    throw Error("the plan would be written over " + path.string() + ", which is no plan",
-                "give -o another name, such as app.plan");
+    throw Error("the " + kind + " would be written over " + path.string() + ", which is no " + kind,
+                "give -o another name, such as " + example);
   }
   if (text.size() > max_file_size) {
     throw Error("the plan would pass the limit of " + format_size(max_file_size),
@@ -76,6 +75,16 @@ void replace_plan(const fs::path& path, std::string_view text) {
     unlink(draft.c_str());
     throw unwritable(code);
   }
+}
+
+}  // namespace
+
+void replace_plan(const fs::path& path, std::string_view text) {
+  replace(path, text, "plan", "app.plan");
+}
+
+void replace_tiers_file(const fs::path& path, std::string_view text) {
+  replace(path, text, "tiers file", "tiers.toml");
 }
 
 }  // namespace tierwise::plan

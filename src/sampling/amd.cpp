@@ -11,8 +11,8 @@ using trace::Cost;
 // In a nanosecond. Code that waits for memory stays well below this.
 constexpr double peak_operations = 3;
 
-const Pmu& require_ibs(const Machine& machine) {
-  const auto found = machine.pmus.find("ibs_op");
+const Pmu& require_ibs(const Machine& machine, const std::string& name = "ibs_op") {
+  const auto found = machine.pmus.find(name);
   if (found == machine.pmus.end()) {
     throw Absent("this machine shows no AMD IBS",
                  "it needs an AMD CPU, no virtual machine, and IBS enabled in the firmware");
@@ -30,12 +30,17 @@ const Pmu& require_ibs(const Machine& machine) {
   return found->second;
 }
 
-// A core runs one IBS event at a time.
-Recipe one_event(const Pmu& pmu, const std::string& terms, Reading reading) {
+perf_event_attr encode_for_user_mode(const Pmu& pmu, const std::string& terms) {
   // Without the kernel's filter, any exclude bit is refused.
   const bool has_filter = pmu.format.contains("swfilt");
   perf_event_attr attributes = pmu.encode(has_filter ? "swfilt," + terms : terms);
   attributes.exclude_kernel = has_filter ? 1 : 0;
+  return attributes;
+}
+
+// A core runs one IBS event at a time.
+Recipe one_event(const Pmu& pmu, const std::string& terms, Reading reading) {
+  const perf_event_attr attributes = encode_for_user_mode(pmu, terms);
   // One operation in each period is tagged, filtered or not, so a miss stands for a period of them.
   // A latency threshold, in config1, turns the filter on too.
   const bool only_misses =
@@ -70,6 +75,21 @@ Recipe ibs_recipe(const Machine& machine, Goal goal) {
 
 Recipe ibs_recipe(const Machine& machine, const std::string& terms) {
   return one_event(require_ibs(machine), terms, {.keep = Keep::from_memory});
+}
+
+Event ibs_fetch_event(const Machine& machine) {
+  const Pmu& pmu = require_ibs(machine, "ibs_fetch");
+  return address_event("ibs_fetch//", encode_for_user_mode(pmu, ""), {},
+                       {.step = 16, .least = 144});
+}
+
+perf_event_attr fetch_counter(const Machine& machine) {
+  const auto cores = machine.pmus.find("cpu");
+  if (cores == machine.pmus.end())
+    throw Absent("this machine has no counter of fetches", "it needs the cores' own counters too");
+  perf_event_attr attributes = cores->second.encode("event=0x94,umask=0x07");
+  attributes.exclude_kernel = 1;
+  return attributes;
 }
 
 }  // namespace tierwise::sampling

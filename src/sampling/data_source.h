@@ -67,6 +67,17 @@ constexpr bool is_unknown_source(std::uint64_t word) {
   return (word >> 5 & 0x3fff) == data_src::miss && (word >> 33 & 0xf) == data_src::level_3;
 }
 
+// Whether an access that names its level was served from beyond L1, or waited for its line there.
+constexpr bool missed_l1(std::uint64_t word) {
+  constexpr std::uint64_t l1_flag = 0x8;
+  constexpr std::uint64_t l1_number = 1;
+  const std::uint64_t flags = word >> 5 & 0x3fff;
+  const std::uint64_t number = word >> 33 & 0xf;
+  const Served served = data_src::served_by(flags, number);
+  if (served != Served::cache) return served != Served::unsaid;
+  return (flags & l1_flag) == 0 && number != l1_number;
+}
+
 constexpr DataSource decode_data_source(std::uint64_t word) {
   DataSource source{.served = data_src::served_by(word >> 5 & 0x3fff, word >> 33 & 0xf)};
   // Lunar Lake reports a line taken from another core as an L3 miss.

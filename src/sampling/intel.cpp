@@ -164,4 +164,23 @@ Recipe pebs_recipe(const Machine& machine, const std::string& name,
   return recipe;
 }
 
+Event retired_event(const Machine& machine, Retired kind, const Encoder& encode) {
+  constexpr std::array terms{
+      "event=0xc0", "event=0xd0,umask=0x81", "event=0xd1,umask=0x08", "event=0xd0,umask=0x82",
+      "event=0xc4", "event=0xc4,umask=0x20", "event=0xc4,umask=0x08", "event=0xd0,umask=0x21"};
+  require_pebs(machine);
+  if (!is_among(machine, big_cores) &&
+      !(is_among(machine, alder_and_raptor_lake) && machine.pmus.contains("cpu_core"))) {
+    throw Absent("the codes of this CPU's retired instructions and loads are not known",
+                 "they are from Haswell to Granite Rapids and Raptor Lake");
+  }
+  const Pmu& pmu = machine.pmus.at(machine.pmus.contains("cpu") ? "cpu" : "cpu_core");
+  const std::string code = terms.at(raw(kind));
+  perf_event_attr attributes = pmu.encode(code);
+  // The variant that is spread evenly over instructions has another code from Ice Lake on.
+  if (const auto even = encode("INST_RETIRED:PREC_DIST"); even && kind == Retired::instructions)
+    attributes.config = even->config;
+  return precise_event(pmu, code, attributes, {});
+}
+
 }  // namespace tierwise::sampling

@@ -13,4 +13,19 @@ Recipe pebs_recipe(const Machine& machine, Goal goal, const Encoder& encode);
 Recipe pebs_recipe(const Machine& machine, const std::string& name,
                    const std::vector<perf_event_attr>& encodings);
 
+// Events whose true counts follow from a program's text, to rate the sampler by.
+enum class Retired : std::uint8_t {
+  instructions,
+  loads,
+  l1_misses,
+  stores,
+  branches,
+  taken_branches,
+  returns,
+  locked_loads,
+};
+
+// Of a hybrid CPU, it samples the performance cores only.
+Event retired_event(const Machine& machine, Retired kind, const Encoder& encode);
+
 }  // namespace tierwise::sampling

@@ -83,7 +83,7 @@ perf_event_attr Pmu::encode(std::string_view terms) const {
 
 Machine describe_machine(const fs::path& sysfs) {
   Machine machine;
-  for (const char* name : {"cpu", "cpu_core", "cpu_atom", "cpu_lowpower", "ibs_op"}) {
+  for (const char* name : {"cpu", "cpu_core", "cpu_atom", "cpu_lowpower", "ibs_op", "ibs_fetch"}) {
     const fs::path folder = sysfs / "bus/event_source/devices" / name;
     Pmu pmu;
     if (!(std::ifstream(folder / "type") >> pmu.type)) continue;

@@ -38,7 +38,7 @@ struct Machine {
   unsigned model = 0;
   std::string kernel;               // its release
   bool may_sample_kernel = false;   // by kernel.perf_event_paranoid or by privilege
-  std::map<std::string, Pmu> pmus;  // those of the cores, and ibs_op
+  std::map<std::string, Pmu> pmus;  // those of the cores, ibs_op and ibs_fetch
 };
 
 // Takes microseconds where there is no PMU.

@@ -1,5 +1,6 @@
 #include "sampling/perf_event.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -110,6 +111,16 @@ std::uint64_t PerfEvents::drain(const Visitor& visit) {
 
 bool PerfEvents::set_period(std::size_t event, std::uint64_t period) {
   return ioctl(events_[event].fd.get(), PERF_EVENT_IOC_PERIOD, &period) == 0;
+}
+
+void PerfEvents::signal_each_sample(int signal) {
+  const f_owner_ex owner{.type = F_OWNER_TID, .pid = thread_};
+  for (const Opened& event : events_) {
+    const int fd = event.fd.get();
+    if (fcntl(fd, F_SETOWN_EX, &owner) != 0 || fcntl(fd, F_SETSIG, signal) != 0 ||
+        fcntl(fd, F_SETFL, O_ASYNC) != 0)
+      fail("cannot have samples signalled");
+  }
 }
 
 std::size_t PerfEvents::capacity() const { return ring_->size() / largest_sample; }

@@ -48,6 +48,9 @@ class PerfEvents {
   // Starts a whole new period.
   bool set_period(std::size_t event, std::uint64_t period);
 
+  // Sends the thread this signal with each sample. Throws std::system_error.
+  void signal_each_sample(int signal);
+
   // This interrupts the thread.
   [[nodiscard]] Times times(std::size_t event) const { return read_counts(events_[event]).times; }
   [[nodiscard]] std::size_t capacity() const;  // in samples, at least

@@ -52,9 +52,14 @@ class Module {
 struct Resolver::State {
   std::map<std::uint64_t, Module> modules;  // by their ends
   Reuse reuse;
+  std::optional<Skid> skid;
 };
 
-Resolver::Resolver() : state_(std::make_unique<State>()) { start_measuring_skid(); }
+Resolver::Resolver(std::optional<Skid> skid) : state_(std::make_unique<State>()) {
+  state_->skid = skid;
+  if (!skid) start_measuring_skid();
+}
+
 Resolver::~Resolver() = default;
 
 void Resolver::add(const trace::ModuleLoaded& module) {
@@ -79,8 +84,9 @@ void Resolver::resolve(const RawSample& raw, std::vector<trace::Sample>& samples
   const std::uint64_t address = raw.sample.instruction;
   const auto module = state_->modules.upper_bound(address);
   const bool found = module != state_->modules.end() && module->second.loaded().start <= address;
-  apportion(found ? module->second.blame(address, current_skid()) : no_code, raw.sample,
-            *raw.registers, state_->reuse, samples);
+  const Skid skid = state_->skid.value_or(current_skid());
+  apportion(found ? module->second.blame(address, skid) : no_code, raw.sample, *raw.registers,
+            state_->reuse, samples);
 }
 
 }  // namespace tierwise::sampling

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "sampling/isa.h"
 #include "sampling/raw_sample.h"
 #include "trace/records.h"
 
@@ -13,7 +15,8 @@ namespace tierwise::sampling {
 // the process, which may be gone or may not let us.
 class Resolver {
  public:
-  Resolver();
+  // Without a skid, it takes that of this machine's timer.
+  explicit Resolver(std::optional<Skid> skid = {});
   ~Resolver();
 
   void add(const trace::ModuleLoaded& module);
