@@ -16,12 +16,13 @@ struct Home {
   const char* build_root;
 };
 
-constexpr std::array<Home, 5> homes{{
+constexpr std::array<Home, 6> homes{{
     {"libtrace.so", true, "preload/trace", "../.."},
     {"libplace.so", true, "preload/place", "../.."},
     {"tierwised", false, "daemon", ".."},
     {"advisor", false, "advisor", ".."},
     {"tierwise", false, "src/cli", "../.."},
+    {"kernel-bench", false, "src/kernel-bench", "../.."},
 }};
 
 const Home& home_of(Part part) { return homes[static_cast<std::size_t>(part)]; }

@@ -10,7 +10,7 @@
 
 namespace tierwise {
 
-enum class Part : std::uint8_t { libtrace, libplace, tierwised, advisor, tierwise };
+enum class Part : std::uint8_t { libtrace, libplace, tierwised, advisor, tierwise, kernel_bench };
 
 using Path = std::array<char, PATH_MAX>;
 

@@ -4,6 +4,7 @@
 
 #include "base/config.h"
 #include "cli/commands.h"
+#include "cli/environment.h"
 #include "compiler-pass/report/command.h"
 
 namespace tierwise::cli {
@@ -165,7 +166,14 @@ Words command_of(const CLI::App& sub, const Words& words, Words::const_iterator 
   return {dashes + 1, words.end()};
 }
 
+// It reads its options itself.
+[[noreturn]] void bench(Words words) {
+  words.front() = path_of(Part::kernel_bench);
+  become(words);
+}
+
 Ending dispatch(const Words& words) {
+  if (!words.empty() && words.front() == "bench") bench(words);
   CLI::App app("Finds the data that a program waits for, and puts it in fast memory.", "tierwise");
   app.set_version_flag("--version", "tierwise " TIERWISE_VERSION);
   app.require_subcommand(0, 1);
@@ -182,6 +190,7 @@ Ending dispatch(const Words& words) {
   const CLI::App& tiers_app = *add_tiers(app);
   bool be_traced = false;
   const CLI::App& doctor_app = *add_doctor(app, be_traced);
+  app.add_subcommand("bench", "Rate this machine's samplers and memory tiers");
   app.footer(R"(Example:
   tierwise record -- ./app
   tierwise advise --fast 2G
