@@ -23,6 +23,7 @@ test_identical_configurations_are_no_gain_and_keep_the_old_plan() {
   echo old >tierwise.plan
   expect_status 0 "$TIERWISE" tune --plan good.plan --plan same.plan --figure Rate: -- ./job
   expect_match stdout '^Verdict: no gain'
+  expect_match stdout '^Note: nothing was placed, .* same.plan names'
   expect_equal "$(<tierwise.plan)" old
 }
 
@@ -34,7 +35,7 @@ test_a_plan_that_gains_is_confirmed_and_kept() {
   expect_json stdout '.verdict == "gain" and (.confirmation.configurations[1] |
     .name == "good.plan" and (.runs | length) == 9 and
     .interval[0] > 0.18 and .interval[1] < 0.22 and (.delta_fom_per_mib | round) == 10)'
-  expect_json stdout '.notes[0] | test("fatal.plan .* dropped out: the command ended with status 3")'
+  expect_json stdout '.notes[-1] | test("fatal.plan .* dropped out: the command ended with status 3")'
   cmp tierwise.plan good.plan
   cmp stdout tierwise-tune/1/results.json
   expect_equal "$(<tierwise-tune/1/replaced.plan)" old
@@ -48,9 +49,9 @@ test_a_figure_may_be_a_cost() {
 }
 
 test_an_interrupt_leaves_the_rounds_so_far() {
-  write_command 120 6
+  write_command 120 7
   expect_status 130 "$TIERWISE" tune --plan good.plan --figure Rate: -- ./job
-  expect_lines runs 6
+  expect_lines runs 7
   expect_match stdout '^Means of 2 interleaved rounds'
   expect_match stdout '^Interrupted'
   expect_json tierwise-tune/1/results.json '.verdict == "interrupted" and .search.configurations[1].gain > 0.18'

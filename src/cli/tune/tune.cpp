@@ -51,7 +51,7 @@ class Tuner {
 
   const Findings& find() {
     try {
-      std::ranges::move(options_.plans.empty() ? profile() : read_plans(options_.plans),
+      std::ranges::move(options_.plans.empty() ? profile() : users_plans(),
                         std::back_inserter(findings_.configurations));
       hold_contest(
           findings_.configurations.size(), options_.rounds,
@@ -70,13 +70,30 @@ class Tuner {
     check_options(options_, findings_.folder);
     progress_.show("profiling");
     const fs::path traces = fs::absolute(findings_.folder / "trace");
-    Words record{path_of(Part::tierwise), "record", "--output", traces, "--"};
-    record.insert(record.end(), findings_.command.begin(), findings_.command.end());
     const Logs logs(findings_.folder / "profile");
-    check_run(run_logged(record, logs), logs);
+    check_run(run_logged(through_tierwise("record", "--output=" + traces.string()), logs), logs);
     if (!options_.figure.empty()) std::ignore = figure_in(logs);  // finds a slip early
     progress_.clear();
     return make_plans(options_, traces, findings_.folder);
+  }
+
+  // Only `tierwise run` can tell that a plan is for another program. Its run is not measured.
+  std::vector<Configuration> users_plans() {
+    std::vector<Configuration> plans = read_plans(options_.plans);
+    for (const Configuration& configuration : plans) {
+      progress_.show("checking " + configuration.name);
+      const Logs logs(findings_.folder / "check");
+      run_logged(through_tierwise("run", "--plan=" + configuration.plan.string()), logs);
+      collect_warnings(logs.errors);
+    }
+    return plans;
+  }
+
+  [[nodiscard]] Words through_tierwise(const std::string& subcommand,
+                                       const std::string& option) const {
+    Words words{path_of(Part::tierwise), subcommand, option, "--"};
+    words.insert(words.end(), findings_.command.begin(), findings_.command.end());
+    return words;
   }
 
   std::optional<double> measure(const Turn& turn) {
@@ -130,7 +147,7 @@ class Tuner {
     std::vector<std::string>& warnings = findings_.warnings;
     std::ifstream lines(log);
     for (std::string line; warnings.size() < max_warnings && std::getline(lines, line);) {
-      if (!line.starts_with(prefix)) continue;
+      if (!line.starts_with(prefix) || line.starts_with("tierwise: placement in ")) continue;
       line.erase(0, prefix.size());
       if (std::ranges::find(warnings, line) == warnings.end()) warnings.push_back(line);
     }
