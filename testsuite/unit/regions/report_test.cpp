@@ -1,6 +1,6 @@
 #include "compiler-pass/report/report.h"
 
-#include <unistd.h>
+#include <sys/mman.h>
 
 #include <catch2/catch.hpp>
 #include <cstring>
@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/size.h"
+#include "base/unique_fd.h"
 
 using namespace tierwise;
 using namespace tierwise::regions;
@@ -63,10 +64,9 @@ class Writer {
 };
 
 Report report_of(const std::string& bytes) {
-  const std::string path =
-      std::filesystem::temp_directory_path() / ("regions" + std::to_string(getpid()));
+  const UniqueFd file(memfd_create("regions", 0));
+  const std::string path = "/proc/self/fd/" + std::to_string(file.get());
   std::ofstream(path) << bytes;
-  const std::unique_ptr<const char, decltype(&unlink)> remover(path.c_str(), unlink);
   return make_report(std::array{read_recording(path)});
 }
 
