@@ -1,7 +1,7 @@
 #include "preload/place/books.h"
 
 #include "base/error.h"
-#include "base/limits.h"
+#include "base/resource_limits.h"
 #include "preload/place/placer.h"
 #include "preload/place/redirection.h"
 

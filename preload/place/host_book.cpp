@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "base/limits.h"
+#include "base/resource_limits.h"
 
 namespace tierwise::place {
 namespace {

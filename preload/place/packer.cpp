@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <cstring>
 #include <set>
 #include <utility>
@@ -16,9 +17,8 @@ namespace {
 // Once a site's share is used up, so many requests go to the program's allocator without asking.
 constexpr std::uint32_t patience = 256;
 
-std::size_t batch_of(SizeClass size_class) {
-  return std::min<std::size_t>(32, 16 * KiB / class_sizes[size_class]);
-}
+// Cached blocks take fast memory and serve nobody, so a thread's bins share this much.
+constexpr std::size_t batches_of_a_thread = 128 * KiB;
 
 // Its thread adds to it without the lock, and so without ever resetting it.
 class Tally {
@@ -48,6 +48,7 @@ struct Shelf {
   std::array<char, 128> margin;  // other threads read what comes before it in our arena
   Tally packed, packed_bytes, refused, refused_bytes;
   std::array<Bin, class_count> bins;
+  std::array<bool, class_count> is_in_use;
 };
 
 using Cache = Shelf**;  // by site
@@ -60,6 +61,13 @@ constinit std::atomic<FreeBlock*> deferred = nullptr;
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local Cache own_cache = nullptr;
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool had_cache = false;
+[[gnu::tls_model("initial-exec")]] constinit thread_local std::uint32_t bins_in_use = 0;
+
+std::size_t batch_of(Shelf& shelf, SizeClass size_class) {
+  if (!std::exchange(shelf.is_in_use[size_class], true)) ++bins_in_use;
+  const std::size_t bytes = std::min(batches_of_a_thread / bins_in_use, 16 * KiB);
+  return std::clamp<std::size_t>(bytes / class_sizes[size_class], 1, 32);
+}
 
 void count(SiteIndex site, Shelf& shelf) {
   const std::uint64_t packed = shelf.packed.take();
@@ -137,23 +145,25 @@ Shelf* own_shelf(SiteIndex site) {
     --bin.refusing;
     return false;
   }
+  const std::size_t batch = batch_of(shelf, size_class);
   with_pools([&] {
     unsigned node = 0;
     getcpu(nullptr, &node);
-    bin.first = books->pools.lend(site, size_class, batch_of(size_class), node);
+    bin.first = books->pools.lend(site, size_class, batch, node);
     count(site, shelf);
   });
-  bin.room = static_cast<std::int32_t>(batch_of(size_class));
+  bin.room = static_cast<std::int32_t>(batch);
   if (bin.first == nullptr) bin.refusing = patience;
   return bin.first != nullptr;
 }
 
 // The bin shrinks with its pool, so that no span stays behind for the sake of a cache.
-[[gnu::noinline]] void drain(Bin& bin, SizeClass size_class) {
+[[gnu::noinline]] void drain(Shelf& shelf, SizeClass size_class) {
+  Bin& bin = shelf.bins[size_class];
+  const std::size_t batch = batch_of(shelf, size_class);
   FreeBlock* const list = std::exchange(bin, {}).first;
-  with_pools([&] {
-    bin.room = static_cast<std::int32_t>(std::min(2 * batch_of(size_class), take_back(list) / 2));
-  });
+  with_pools(
+      [&] { bin.room = static_cast<std::int32_t>(std::min(2 * batch, take_back(list) / 2)); });
 }
 
 [[gnu::cold, gnu::noinline]] void release_uncached(FreeBlock* block) {
@@ -213,7 +223,7 @@ void release_packed(void* block) noexcept {
   Bin& bin = shelf->bins[span.size_class];
   freed->next = std::exchange(bin.first, freed);
   if (--bin.room < 0) [[unlikely]]
-    drain(bin, span.size_class);
+    drain(*shelf, span.size_class);
 }
 
 void count_cached_requests() noexcept { visit_all_shelves(count); }

@@ -9,8 +9,8 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "base/limits.h"
 #include "base/parts.h"
+#include "base/resource_limits.h"
 #include "base/unique_fd.h"
 #include "base/variable.h"
 #include "plan/toml_file.h"

@@ -6,9 +6,9 @@
 
 #include <cstdio>
 
-#include "base/limits.h"
 #include "base/parts.h"
 #include "base/proof_count.h"
+#include "base/resource_limits.h"
 #include "base/unique_fd.h"
 #include "base/variable.h"
 #include "plan/toml_file.h"

@@ -12,7 +12,7 @@
 
 #include "backends/own_ranges.h"
 #include "base/error.h"
-#include "base/limits.h"
+#include "base/resource_limits.h"
 #include "base/size.h"
 
 namespace tierwise::backends {

@@ -20,7 +20,7 @@
 #pragma pop_macro("TOML_UNREACHABLE")
 #include <toml++/toml.h>
 
-#include "base/limits.h"
+#include "base/resource_limits.h"
 #include "base/unique_fd.h"
 
 namespace tierwise::plan {

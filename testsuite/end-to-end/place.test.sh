@@ -395,3 +395,12 @@ test_a_static_is_placed_in_parts() {
   jq -s add stdout >all.json
   expect_json all.json '.static == 512'
 }
+
+test_threads_with_many_sizes_keep_little_in_their_caches() {
+  require_huge_pages
+  compile placing/many_sizes.c
+  write_plan_for many_sizes 1 1G
+  placed TIERWISE_STATS=stats ./many_sizes
+  # With a full batch of each size, it would be 30 MiB.
+  expect_json stats/*.json '.placed_bytes > 2.7e6 and .high_water_bytes < 16 * 1048576'
+}
