@@ -49,14 +49,14 @@ class Builder : public IRBuilder<> {
   }
 
   // Data that the linker keeps or drops together with the function at hand.
-  GlobalVariable* own_data(Constant* value, bool is_constant) {
+  [[nodiscard]] GlobalVariable* own_data(Constant* value, bool is_constant) const {
     GlobalVariable* data = shared_data(value, is_constant);
     data->setComdat(GetInsertBlock()->getParent()->getComdat());
     return data;
   }
 
   // Data that inlining may take to other functions.
-  GlobalVariable* shared_data(Constant* value, bool is_constant) {
+  [[nodiscard]] GlobalVariable* shared_data(Constant* value, bool is_constant) const {
     return new GlobalVariable(module(), value->getType(), is_constant, GlobalValue::PrivateLinkage,
                               value, "tierwise");
   }
