@@ -72,20 +72,35 @@ Results run_studies(const Options& options, std::vector<Instrument> instruments)
   return results;
 }
 
+// It may hold a user's own tiers and limits, or the speeds of a quieter run.
+void keep_old_file(const std::string& path) {
+  namespace fs = std::filesystem;
+  if (!fs::is_regular_file(path) || fs::is_empty(path)) return;
+  std::string copy = path + ".old";
+  for (int number = 2; fs::exists(fs::symlink_status(copy)); ++number)
+    copy = path + ".old" + std::to_string(number);
+  std::error_code failure;
+  if (!fs::copy_file(path, copy, failure)) {
+    throw Error(with_errno("cannot keep the old " + path + " as " + copy, failure.value()),
+                "choose another place with -o");
+  }
+  tell("kept the old file as " + copy);
+}
+
 void write_tiers(const std::string& path, const Results& results) {
   const std::string& note = results.studies.back().notes.back();
   if (results.tiers.empty()) throw Error(path + " is not written", note);
   const std::string text =
       "# From `tierwise bench`, " + note + ".\n" + plan::format_tiers(results.tiers);
   plan::parse_tiers(text, path);  // a file that advisor would refuse must not replace a good one
+  keep_old_file(path);
   plan::replace_tiers_file(path, text);
   tell("wrote " + path + "; next: tierwise advise --tiers " + as_shell_argument(path));
 }
 
 int run(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == subject_option) return be_sampled();
-  const std::vector<Instrument> instruments =
-      find_instruments(sampling::describe_machine(), sampling::encode_with_libpfm);
+  const std::vector<Instrument> instruments = find_instruments(sampling::describe_machine());
   std::vector<std::string> names(instruments.size());
   std::ranges::transform(instruments, names.begin(), &Instrument::name);
   Options options;

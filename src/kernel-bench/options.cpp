@@ -111,6 +111,13 @@ void check(const Options& options, const std::vector<std::string>& source_names)
   if (std::filesystem::is_directory(file, missing) ||
       access((is_device ? file : file.parent_path() / ".").c_str(), W_OK) != 0)
     throw Error(with_errno("cannot write " + options.tiers_file), "choose another place with -o");
+  if (!std::filesystem::is_regular_file(file, missing) || std::filesystem::is_empty(file)) return;
+  try {
+    plan::read_tiers(file);
+  } catch (const Error&) {
+    throw Error(options.tiers_file + " exists, and is no valid tiers file",
+                "give -o another name, or remove it");
+  }
 }
 
 }  // namespace

@@ -119,6 +119,8 @@ std::string as_csv(const Results& results) {
           number(row.target.lowest), number(row.target.highest), name_of(row.verdict()));
     }
     for (const Omission& omission : study.omissions) omit(study.name, omission);
+    for (const std::string& note : study.notes)
+      text += fmt::format("{},,,,,0,,,,,,note,{}\n", study.name, csv_cell(note));
   }
   return text;
 }

@@ -194,7 +194,7 @@ std::vector<MemoryNode> discover_nodes() {
   std::vector<MemoryNode> found;
   for (const Node& node : usable_nodes(topology.get())) {
     found.push_back({node.object->os_index, node.object->attr->numanode.local_memory});
-    for (int cpu = -1; (cpu = hwloc_bitmap_next(node.object->cpuset, cpu)) >= 0;)
+    for (int cpu = -1; (cpu = hwloc_bitmap_next(node.object->complete_cpuset, cpu)) >= 0;)
       found.back().near_cpus.push_back(cpu);
   }
   return found;

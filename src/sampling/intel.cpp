@@ -12,12 +12,13 @@ using trace::Cost;
 constexpr auto xeon_phi = std::to_array<unsigned>({0x57, 0x85});
 constexpr auto alder_and_raptor_lake = std::to_array<unsigned>({0x97, 0x9a, 0xb7, 0xba, 0xbf});
 constexpr unsigned alder_lake_n = 0xbe;  // E-cores only
-constexpr auto big_cores = std::to_array<unsigned>({
+constexpr auto haswell_to_comet_lake = std::to_array<unsigned>({
     0x3c, 0x3f, 0x45, 0x46, 0x3d, 0x47, 0x4f, 0x56,  // Haswell, Broadwell
     0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6,        // Skylake to Cooper and Comet Lake
-    0x6a, 0x6c, 0x7d, 0x7e, 0x8c, 0x8d, 0xa7,        // Ice, Tiger and Rocket Lake
-    0x8f, 0xcf, 0xad, 0xae,                          // Sapphire, Emerald and Granite Rapids
 });
+constexpr auto ice_to_rocket_lake =
+    std::to_array<unsigned>({0x6a, 0x6c, 0x7d, 0x7e, 0x8c, 0x8d, 0xa7});
+constexpr auto sapphire_to_granite_rapids = std::to_array<unsigned>({0x8f, 0xcf, 0xad, 0xae});
 
 constexpr double peak_accesses = 2;            // all loads, or all stores
 constexpr double peak_timed_loads = 0.005;     // the CPU times only a few of its loads
@@ -25,6 +26,11 @@ constexpr std::uint64_t shortest_period = 32;  // Haswell and Nehalem refuse les
 
 bool is_among(const Machine& machine, const auto& models) {
   return machine.family == 6 && std::ranges::count(models, machine.model) != 0;
+}
+
+bool has_big_cores(const Machine& machine) {
+  return is_among(machine, haswell_to_comet_lake) || is_among(machine, ice_to_rocket_lake) ||
+         is_among(machine, sapphire_to_granite_rapids);
 }
 
 std::uint64_t code_of(const perf_event_attr& attributes) { return attributes.config & 0xffff; }
@@ -90,7 +96,7 @@ std::optional<perf_event_attr> miss_event(const Machine& machine, const std::str
     return pmu.encode(is_small ? "event=0xd1,umask=0x80" : "event=0xd1,umask=0x20");
   }
   const bool is_phi = is_among(machine, xeon_phi);
-  if (!is_phi && !is_among(machine, big_cores)) return std::nullopt;
+  if (!is_phi && !has_big_cores(machine)) return std::nullopt;
   for (const char* name : {is_phi ? "MEM_UOPS_RETIRED:L2_MISS_LOADS" : "MEM_LOAD_RETIRED:L3_MISS",
                            "MEM_LOAD_UOPS_RETIRED:L3_MISS"}) {
     if (const auto known = encode(name)) return known;
@@ -164,23 +170,27 @@ Recipe pebs_recipe(const Machine& machine, const std::string& name,
   return recipe;
 }
 
-Event retired_event(const Machine& machine, Retired kind, const Encoder& encode) {
-  constexpr std::array terms{
-      "event=0xc0", "event=0xd0,umask=0x81", "event=0xd1,umask=0x08", "event=0xd0,umask=0x82",
-      "event=0xc4", "event=0xc4,umask=0x20", "event=0xc4,umask=0x08", "event=0xd0,umask=0x21"};
+Event retired_event(const Machine& machine, Retired kind) {
   require_pebs(machine);
-  if (!is_among(machine, big_cores) &&
+  if (!has_big_cores(machine) &&
       !(is_among(machine, alder_and_raptor_lake) && machine.pmus.contains("cpu_core"))) {
     throw Absent("the codes of this CPU's retired instructions and loads are not known",
                  "they are from Haswell to Granite Rapids and Raptor Lake");
   }
+  // Before Ice Lake, the plain counts of instructions and of branches are not precise events.
+  const bool is_old = is_among(machine, haswell_to_comet_lake);
+  const std::array terms{
+      is_old || is_among(machine, ice_to_rocket_lake) ? "event=0xc0,umask=0x01" : "umask=0x01",
+      "event=0xd0,umask=0x81",
+      "event=0xd1,umask=0x08",
+      "event=0xd0,umask=0x82",
+      is_old ? "event=0xc4,umask=0x04" : "event=0xc4",
+      "event=0xc4,umask=0x20",
+      "event=0xc4,umask=0x08",
+      "event=0xd0,umask=0x21"};
   const Pmu& pmu = machine.pmus.at(machine.pmus.contains("cpu") ? "cpu" : "cpu_core");
   const std::string code = terms.at(raw(kind));
-  perf_event_attr attributes = pmu.encode(code);
-  // The variant that is spread evenly over instructions has another code from Ice Lake on.
-  if (const auto even = encode("INST_RETIRED:PREC_DIST"); even && kind == Retired::instructions)
-    attributes.config = even->config;
-  return precise_event(pmu, code, attributes, {});
+  return precise_event(pmu, code, pmu.encode(code), {});
 }
 
 }  // namespace tierwise::sampling

@@ -26,6 +26,6 @@ enum class Retired : std::uint8_t {
 };
 
 // Of a hybrid CPU, it samples the performance cores only.
-Event retired_event(const Machine& machine, Retired kind, const Encoder& encode);
+Event retired_event(const Machine& machine, Retired kind);
 
 }  // namespace tierwise::sampling

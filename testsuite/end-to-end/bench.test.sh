@@ -37,15 +37,32 @@ test_a_run_that_can_measure_nothing_fails() {
 test_it_keeps_to_its_cpus_and_memory_and_writes_no_speeds_of_the_cache() {
   local cpu
   cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
-  echo old >tiers.toml
   bench taskset --cpu-list "$cpu" "$TIERWISE" bench tiers --memory '4 MiB' --format json
   expect_json stdout '[.studies[0].measurements[] | select(.metric == "triad") | .setting] | unique == ["1 thread, 4.00 MiB"]'
-  expect_equal "$(<tiers.toml)" old
+  expect_equal "$(find . -name '*.toml')" ""
 
   "$TIERWISE" tiers >discovered 2>/dev/null || skip "this machine does not order its tiers"
   bench "$TIERWISE" bench tiers --memory 4M --threads 2 -o tiers.toml
   expect_match stdout 'too small to be sure of missing the caches'
   tail -n +2 tiers.toml | cmp - discovered
+}
+
+test_a_few_threads_do_not_speak_for_a_large_machine() {
+  HWLOC_SYNTHETIC='numa:1 pu:1024' bench "$TIERWISE" bench tiers --memory 4M --threads 1 --format csv
+  expect_match stdout '^tiers,.*,note,"dram: 1 thread cannot show what it gives to 1024 CPUs"'
+}
+
+test_no_file_of_the_users_is_lost() {
+  echo 'my notes' >notes
+  expect_status 2 "$TIERWISE" bench tiers -o notes
+  expect_equal "$(<notes)" 'my notes'
+
+  "$TIERWISE" tiers >tiers.toml 2>/dev/null || skip "this machine does not order its tiers"
+  echo '# tuned by hand' >>tiers.toml
+  cp tiers.toml mine
+  for _ in 1 2; do bench "$TIERWISE" bench tiers --memory 4M --threads 1 -o tiers.toml; done
+  cmp mine tiers.toml.old
+  cmp tiers.toml tiers.toml.old2
 }
 
 test_an_interrupted_run_leaves_nothing_behind() {

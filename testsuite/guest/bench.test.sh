@@ -5,7 +5,7 @@ TIME_LIMIT=400
 test_three_tiers_are_found_and_advisor_accepts_their_file() {
   [[ $(uname -m) == x86_64 ]] || skip "the emulated machine runs x86-64 programs"
   [[ $BUILD != /tmp/* ]] || skip "the guest cannot see a build under /tmp"
-  echo mine >own.toml
+  printf '[[tier]]\nname = "dram"\nnodes = [0]\n' | tee own.before >own.toml
   cat >job <<JOB
 bench() { '$TIERWISE' bench tiers --memory 4M --repeats 2 "\$@"; }
 bench --format json -o tiers.toml >published.json
@@ -22,7 +22,8 @@ JOB
   expect_match tiers.toml 'those that the machine publishes'
   expect_match unpublished.txt 'node 2 .* triad'
   expect_match unpublished.errors 'own.toml is not written; .* does not say which memory is faster'
-  expect_equal "$(<unpublished.status) $(<own.toml)" "125 mine"
+  expect_equal "$(<unpublished.status)" 125
+  cmp own.before own.toml
 
   "$TIERWISE" record -- "$BUILD/examples/pagerank" >/dev/null
   expect_status 0 "$ADVISOR" --tiers tiers.toml --format json

@@ -88,15 +88,18 @@ double mean_skid(const Observation& seen, const Test& counts) {
     const std::size_t load = std::min<std::size_t>(*place / load_spacing, 3);
     skids.push_back(static_cast<double>(*place - (load * load_spacing)));
   }
-  return skids.empty() ? 0 : mean(skids);
+  return skids.empty() ? no_figure : mean(skids);
 }
 
 void measure_addresses(Rating& rating, Kernel kernel) {
   const Instrument& instrument = rating.instrument();
   const Runs runs = rating.repeat(plan_for_shares(rating, {.kernel = kernel}));
+  rating.require_samples(runs);
   const Test counts = [&](const Observation& /*seen*/, const Seen& one) {
     return instrument.counts == Counts::operations ? has_address(one) : one.in_user_mode;
   };
+  if (instrument.counts == Counts::operations)
+    rating.add("with an address", "%", shares(runs, counts, in_user_mode), {.lowest = 1});
   const auto naming = [&](Named least) {
     return shares(
         runs,
@@ -138,6 +141,7 @@ void measure_sharing(Rating& rating, unsigned shared_percent, unsigned threads) 
   const Trial trial = plan_for_shares(
       rating, {.kernel = Kernel::exchange, .shared_percent = shared_percent, .threads = threads});
   const Runs runs = rating.repeat(trial);
+  rating.require_samples(runs);
   const bool by_time = rating.instrument().counts == Counts::time;
   const double truth = mean(each(runs, [&](const Observation& seen) {
     return percent(
@@ -169,6 +173,7 @@ void rate_bias(Rating& rating) {
   rating.under("four loads", [&] {
     const Trial trial = plan_for_shares(rating, {.kernel = Kernel::four_loads});
     const Runs runs = rating.repeat(trial);
+    rating.require_samples(runs);
     const Test on_a_load = [](const Observation& seen, const Seen& one) {
       return load_of(seen, one).has_value();
     };

@@ -71,6 +71,17 @@ void measure_together(Rating& rating, std::size_t count) {
   rating.add("worst event, of expected", "%", scaled, around(100, slack(rating, trial, runs)));
 }
 
+// Linux takes a sample's mode from its instruction, so only the data can show that both are wrong.
+// In the loop of system calls, every second slot is read by Linux alone.
+bool is_in_wrong_mode(const Observation& seen, const Seen& one, Kernel kernel) {
+  const bool is_kernel_code = one.interrupted_at >> 63 != 0;
+  if (one.in_user_mode == is_kernel_code) return true;
+  const Cursor& cursor = seen.truth.threads().front().cursor;
+  const std::uint64_t offset = one.sample.address - cursor.objects[0];
+  return kernel == Kernel::system_calls && one.in_user_mode && offset <= cursor.mask &&
+         offset / cursor.slot_size % 2 == 1;
+}
+
 void measure_both_modes(Rating& rating, Trial trial) {
   perf_event_attr in_kernel = sampling::idle_event();
   in_kernel.exclude_kernel = 0;
@@ -78,15 +89,15 @@ void measure_both_modes(Rating& rating, Trial trial) {
     throw Error("this user may not sample the kernel", "set kernel.perf_event_paranoid to 1");
   trial.in_kernel_too = true;
   const Runs runs = rating.repeat(trial);
-  const auto share_where = [&](const std::function<bool(const Seen&)>& holds) {
+  rating.require_samples(runs);
+  const auto share_where = [&](const std::function<bool(const Observation&, const Seen&)>& holds) {
     return each(runs, [&](const Observation& seen) {
-      return percent(weight_where(seen, holds),
+      return percent(weight_where(seen, [&](const Seen& one) { return holds(seen, one); }),
                      weight_where(seen, [](const Seen& /*any*/) { return true; }));
     });
   };
-  // The kernel has the upper half of the address space.
-  rating.add("mode belies the instruction", "%", share_where([](const Seen& one) {
-               return one.in_user_mode == (one.interrupted_at >> 63 != 0);
+  rating.add("in the wrong mode", "%", share_where([&](const Observation& seen, const Seen& one) {
+               return is_in_wrong_mode(seen, one, trial.workload.kernel);
              }),
              {.expected = 0, .highest = 1});
 
@@ -98,7 +109,9 @@ void measure_both_modes(Rating& rating, Trial trial) {
                    over_threads(seen, &ThreadTruth::cpu_time));
   }));
   const double samples = rating.expected_samples(trial, runs.front()) * rating.repeats();
-  rating.add("in kernel mode", "%", share_where([](const Seen& one) { return !one.in_user_mode; }),
+  rating.add("in kernel mode", "%", share_where([](const Observation& /*seen*/, const Seen& one) {
+               return !one.in_user_mode;
+             }),
              around(truth, rating.tolerance() + rating.chance(truth, samples)));
 }
 
@@ -138,6 +151,7 @@ void rate_stability(Rating& rating) {
     const Trial trial = rating.plan({});
     const Runs runs = rating.repeat(trial, times);
     add_accuracy(rating, trial, runs);
+    rating.require_samples(runs);
     rating.add("deviation between runs", "%",
                {deviation(accuracies(rating, trial, runs)).value_or(0)},
                {.expected = 0, .highest = slack(rating, trial, std::span(runs).first(1)) / 2});
@@ -169,6 +183,8 @@ void rate_modes(Rating& rating) {
           : rating.plan({.kernel = Kernel::system_calls}, 0, Rating::usual_samples / 2);
   if (instrument.counts == Counts::misses && !instrument.is_exact())
     rating.omit("user mode alone", "system calls add misses in user mode whose number is unknown");
+  else if (instrument.counts == Counts::operations)
+    rating.omit("user mode alone", "a system call takes an unknown number of operations");
   else
     measure_accuracy(rating, "user mode alone", trial);
   if (!instrument.event) return rating.omit("both modes", "its timer counts only user mode");

@@ -64,10 +64,9 @@ class Catalogue {
   std::vector<Instrument> all_;
 };
 
-void add_pebs(Catalogue& catalogue, const sampling::Machine& machine,
-              const sampling::Encoder& encode) {
+void add_pebs(Catalogue& catalogue, const sampling::Machine& machine) {
   const auto retired = [&](Retired kind) {
-    return keeping(sampling::retired_event(machine, kind, encode));
+    return keeping(sampling::retired_event(machine, kind));
   };
   catalogue.add({.name = "pebs-instructions",
                  .truth = "the instructions in the code",
@@ -168,10 +167,9 @@ void add_exact_events(Catalogue& catalogue, const sampling::Machine& machine) {
 
 }  // namespace
 
-std::vector<Instrument> find_instruments(const sampling::Machine& machine,
-                                         const sampling::Encoder& encode) {
+std::vector<Instrument> find_instruments(const sampling::Machine& machine) {
   Catalogue catalogue;
-  add_pebs(catalogue, machine, encode);
+  add_pebs(catalogue, machine);
   add_ibs(catalogue, machine);
   add_timers(catalogue);
   add_exact_events(catalogue, machine);

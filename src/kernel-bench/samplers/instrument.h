@@ -8,7 +8,6 @@
 
 #include "kernel-bench/samplers/subject.h"
 #include "sampling/isa.h"
-#include "sampling/libpfm.h"
 #include "sampling/machine.h"
 #include "sampling/recipe.h"
 
@@ -48,7 +47,6 @@ struct Instrument {
 };
 
 // Every one that the bench knows, whether or not this machine has it.
-std::vector<Instrument> find_instruments(const sampling::Machine& machine,
-                                         const sampling::Encoder& encode);
+std::vector<Instrument> find_instruments(const sampling::Machine& machine);
 
 }  // namespace tierwise::bench

@@ -42,6 +42,7 @@ void measure_time(Rating& rating, const Trial& trial) {
   for (unsigned round = 0; round < 2 * rating.repeats(); ++round) {
     const Observation plain = rating.run(watched(trial, Watch::not_at_all));
     const Observation seen = rating.run(trial);
+    rating.require_samples({&seen, 1});
     const double usual = busy_time(plain) * over_threads(seen, &ThreadTruth::iterations) /
                          over_threads(plain, &ThreadTruth::iterations);
     const double samples = std::max(1.0, samples_taken(seen));

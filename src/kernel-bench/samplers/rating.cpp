@@ -81,7 +81,16 @@ Runs Rating::repeat(const Trial& trial, unsigned times) const {
   return runs;
 }
 
+void Rating::require_samples(std::span<const Observation> runs) {
+  if (std::ranges::none_of(runs, [](const Observation& seen) { return seen.samples.empty(); }))
+    return;
+  add("samples in the poorest run", "", {0}, {.lowest = 1});
+  throw Error("a run gave no samples", "see `tierwise doctor`");
+}
+
 void Rating::add(std::string metric, std::string unit, Series values, Target target) {
+  if (std::isnan(mean(values)))
+    return omit(setting_, "a run had nothing to take '" + metric + "' from");
   study_.measurements.push_back(
       {instrument_.name, setting_, std::move(metric), std::move(unit), std::move(values), target});
 }

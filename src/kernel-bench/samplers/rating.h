@@ -1,6 +1,8 @@
 // What the studies of a sampler share: sizing a trial, repeating it, and noting the outcome.
 #pragma once
 
+#include <limits>
+
 #include "kernel-bench/results.h"
 #include "kernel-bench/samplers/observe.h"
 #include "kernel-bench/settings.h"
@@ -31,6 +33,8 @@ class Rating {
   void under(std::string setting, const std::function<void()>& measure);
   [[nodiscard]] Observation run(const Trial& trial) const;
   [[nodiscard]] Runs repeat(const Trial& trial, unsigned times = 0) const;
+  // For figures that would look flawless without samples: that fails, and throws Error.
+  void require_samples(std::span<const Observation> runs);
   void add(std::string metric, std::string unit, Series values, Target target = {});
   void omit(std::string setting, std::string reason);
 
@@ -55,7 +59,12 @@ class Rating {
   std::string setting_;
 };
 
-inline double percent(double part, double whole) { return whole > 0 ? 100 * part / whole : 0; }
+// A figure that a run cannot give. Rating::add lists its metric as not run.
+inline constexpr double no_figure = std::numeric_limits<double>::quiet_NaN();
+
+inline double percent(double part, double whole) {
+  return whole > 0 ? 100 * part / whole : no_figure;
+}
 
 inline Series each(const Runs& runs, const std::function<double(const Observation&)>& figure) {
   Series values;

@@ -1,6 +1,7 @@
 #include "kernel-bench/tiers/order.h"
 
 #include <map>
+#include <set>
 
 namespace tierwise::bench {
 namespace {
@@ -69,6 +70,19 @@ void merge(Candidate& tier, const Candidate& node) {
 
 }  // namespace
 
+std::vector<unsigned> cpus_near(const plan::Tier& tier,
+                                const std::vector<machine::MemoryNode>& nodes) {
+  std::set<unsigned> near;
+  std::set<unsigned> all;
+  for (const machine::MemoryNode& node : nodes) {
+    all.insert(node.near_cpus.begin(), node.near_cpus.end());
+    if (std::ranges::count(tier.nodes, node.number) != 0)
+      near.insert(node.near_cpus.begin(), node.near_cpus.end());
+  }
+  if (near.empty()) near = all;
+  return {near.begin(), near.end()};
+}
+
 Ordering confirm_order(std::vector<Candidate> candidates) {
   const bool moved = move_faster_ahead(candidates);
   const std::string doubt = find_doubt(candidates);
@@ -106,7 +120,10 @@ Ordering settle_order(std::vector<Candidate> candidates) {
       merge(*twin, candidate);
   }
   move_faster_ahead(groups);
-  if (const std::string doubt = find_doubt(groups); !doubt.empty()) {
+  const bool has_default = std::ranges::any_of(
+      groups, [](const Candidate& group) { return group.tier.name == plan::default_memory; });
+  const std::string doubt = has_default ? find_doubt(groups) : "there is no dram to compare with";
+  if (!doubt.empty()) {
     return {.note = "the machine does not say which memory is faster, and " + doubt +
                     "; list the tiers in a file yourself"};
   }

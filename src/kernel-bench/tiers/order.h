@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernel-bench/results.h"
+#include "machine/discover.h"
 
 namespace tierwise::bench {
 
@@ -19,7 +20,7 @@ struct Speeds {
 
 struct Candidate {
   plan::Tier tier;
-  std::vector<unsigned> cpus;    // near to it
+  std::vector<unsigned> cpus;    // near to it, whether or not we may use them
   std::optional<Speeds> speeds;  // none unless they can be trusted
 };
 
@@ -27,6 +28,10 @@ struct Ordering {
   std::vector<plan::Tier> tiers;  // empty if nothing settles it
   std::string note;               // on where the order and the speeds come from
 };
+
+// Memory that is near to no CPU is as near to one as to another.
+std::vector<unsigned> cpus_near(const plan::Tier& tier,
+                                const std::vector<machine::MemoryNode>& nodes);
 
 // For tiers in the order that discovery gave.
 Ordering confirm_order(std::vector<Candidate> candidates);

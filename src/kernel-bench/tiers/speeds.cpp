@@ -205,13 +205,16 @@ std::optional<Speeds> measure_speeds(const Candidate& candidate, Placing placing
     study.measurements.push_back(
         {subject, std::move(setting), metric, unit, std::move(values), target});
   };
-  Speeds speeds{.threads = std::min<unsigned>(settings.most_threads, candidate.cpus.size())};
+  std::vector<unsigned> ours;
+  std::ranges::set_intersection(candidate.cpus, allowed_cpus(), std::back_inserter(ours));
+  if (ours.empty()) throw Error("none of our CPUs is near to it", "run on more of the machine");
+  Speeds speeds{.threads = std::min<unsigned>(settings.most_threads, ours.size())};
   Series placed;
   bool outgrows_caches = true;
   bool had_the_cpus = true;
   for (const unsigned threads : thread_counts(speeds.threads)) {
     settings.progress("speed of " + subject + ", " + threads_text(threads));
-    const auto cpus = std::span(candidate.cpus).first(threads);
+    const auto cpus = std::span(ours).first(threads);
     const std::uint64_t enough = times_the_cache * std::max(least_cache, last_cache_bytes(cpus));
     const std::uint64_t size = std::min(3 * enough, room_in(candidate.tier, placing, settings));
     if (size < threads * least_for_a_thread)
@@ -250,7 +253,15 @@ std::optional<Speeds> measure_speeds(const Candidate& candidate, Placing placing
   if (!had_the_cpus)
     study.notes.push_back(subject +
                           ": other programs took turns on the CPUs, so it looks too slow");
-  if (!outgrows_caches || !had_the_cpus || least_placed < least_placed_percent) return std::nullopt;
+  // To a few threads, HBM looks slower than DRAM. Half of the CPUs are often all of the cores.
+  const bool is_filled = speeds.threads >= candidate.cpus.size() / 2;
+  if (!is_filled) {
+    study.notes.push_back(subject + ": " + threads_text(speeds.threads) +
+                          " cannot show what it gives to " + std::to_string(candidate.cpus.size()) +
+                          " CPUs");
+  }
+  if (!outgrows_caches || !had_the_cpus || !is_filled || least_placed < least_placed_percent)
+    return std::nullopt;
   return speeds;
 }
 

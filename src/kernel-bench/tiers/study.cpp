@@ -1,7 +1,5 @@
 #include "kernel-bench/tiers/study.h"
 
-#include <set>
-
 #include "base/error.h"
 #include "kernel-bench/host.h"
 #include "kernel-bench/tiers/speeds.h"
@@ -26,17 +24,6 @@ std::vector<plan::Tier> unordered_tiers(const Nodes& nodes) {
   return tiers;
 }
 
-std::vector<unsigned> cpus_near(const plan::Tier& tier, const Nodes& nodes) {
-  std::set<unsigned> near;
-  for (const machine::MemoryNode& node : nodes) {
-    if (std::ranges::count(tier.nodes, node.number) != 0)
-      near.insert(node.near_cpus.begin(), node.near_cpus.end());
-  }
-  std::vector<unsigned> cpus = allowed_cpus();
-  std::erase_if(cpus, [&](unsigned cpu) { return !near.contains(cpu); });
-  return cpus;
-}
-
 std::vector<std::optional<Speeds>> measure_all(const std::vector<Candidate>& candidates,
                                                bool on_huge_pages, const Settings& settings,
                                                Study& study) {
@@ -46,8 +33,6 @@ std::vector<std::optional<Speeds>> measure_all(const std::vector<Candidate>& can
     const std::string subject = candidate.tier.name + (on_huge_pages ? ", huge pages" : "");
     std::optional<Speeds>& speeds = all.emplace_back();
     try {
-      if (candidate.cpus.empty())
-        throw Error("none of our CPUs is near to it", "run on more of the machine");
       speeds = measure_speeds(candidate, placing, subject, settings, study);
     } catch (const Error& error) {
       study.omissions.push_back({subject, "", error.what()});

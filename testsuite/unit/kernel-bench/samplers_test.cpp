@@ -12,7 +12,7 @@ using sampling::Machine;
 namespace {
 
 Instrument instrument_of(const Machine& machine, const std::string& name) {
-  const auto all = find_instruments(machine, [](const std::string&) { return std::nullopt; });
+  const auto all = find_instruments(machine);
   const auto found = std::ranges::find(all, name, &Instrument::name);
   REQUIRE(found != all.end());
   return *found;
@@ -101,7 +101,8 @@ TEST_CASE("a decoder that blames the sampled instruction fails the studies of at
   instrument.skid = sampling::Skid::none;
   const Results bias = rate("bias", instrument);
   CHECK(mean_of(bias, "blamed on a load") == 0);
-  CHECK(bias.count(Verdict::pass) == 0);
+  CHECK(bias.count(Verdict::fail) == 1);
+  CHECK(bias.studies[0].omissions.size() == 4);  // no load has a share of nothing
   CHECK(rate("addresses", instrument).count(Verdict::fail) == 2);
 }
 
@@ -121,15 +122,19 @@ TEST_CASE("an address from the registers of a later moment names the object only
 TEST_CASE("kernel samples that pass for the user's fail the study of modes") {
   const Instrument instrument = instrument_of({}, "page-faults");
   if (skips(instrument)) return;
-  const Results results = rate("modes", instrument, [](const auto& used, const Trial& trial) {
+  const bool with_the_instruction = GENERATE(false, true);
+  const Results results = rate("modes", instrument, [&](const auto& used, const Trial& trial) {
     Observation seen = really_observe(used, trial);
-    for (Seen& one : seen.samples) one.in_user_mode = true;
+    for (Seen& one : seen.samples) {
+      one.in_user_mode = true;
+      if (with_the_instruction) one.interrupted_at = seen.truth.start;
+    }
     return seen;
   });
   if (const auto& omitted = results.studies[0].omissions;
       !omitted.empty() && skips(omitted[0].reason))
     return;
-  CHECK(mean_of(results, "mode belies the instruction") == Approx(50).margin(1));
+  CHECK(mean_of(results, "in the wrong mode") == Approx(50).margin(1));
   CHECK(results.count(Verdict::fail) == 2);
 }
 
@@ -150,12 +155,40 @@ TEST_CASE("sharing is found from addresses and threads alone") {
 TEST_CASE("PEBS is rated by its retired instructions, loads and L1 misses, on known CPUs only") {
   if (skips_without_kernels()) return;
   const auto [name, code] = GENERATE(table<std::string, std::uint64_t>(
-      {{"pebs-instructions", 0xc0}, {"pebs-loads", 0x81d0}, {"pebs-misses", 0x08d1}}));
+      {{"pebs-instructions", 0x0100}, {"pebs-loads", 0x81d0}, {"pebs-misses", 0x08d1}}));
   const perf_event_attr attributes = instrument_of(intel(0x8f), name).event.value().attributes;
   CHECK(attributes.config == code);
   CHECK(attributes.precise_ip == 2);
   CHECK_THAT(instrument_of(intel(0xaf), name).absence, Catch::Contains("not known"));
   CHECK_THAT(instrument_of({}, name).absence, Catch::Contains("no Intel PEBS"));
+}
+
+TEST_CASE("each generation of PEBS gets its own precise events for instructions and branches") {
+  if (skips_without_kernels()) return;
+  const auto [model, instructions, branches] = GENERATE(table<unsigned, unsigned, unsigned>(
+      {{0x3f, 0x01c0, 0x04c4}, {0x55, 0x01c0, 0x04c4}, {0x6a, 0x01c0, 0xc4}, {0xad, 0x100, 0xc4}}));
+  const Machine machine = intel(model);
+  CHECK(instrument_of(machine, "pebs-instructions").event.value().attributes.config ==
+        instructions);
+  CHECK(instrument_of(machine, "pebs-loads").mixture.at(2).event.attributes.config == branches);
+}
+
+TEST_CASE("a source that opens but gives no samples fails, and passes nothing") {
+  const Instrument instrument = instrument_of({}, "breakpoints");
+  if (skips(instrument)) return;
+  const Observer silent = [](const Instrument& used, Trial trial) {
+    trial.watch = Watch::not_at_all;
+    Observation seen = really_observe(used, trial);
+    seen.events.resize(trial.events);
+    return seen;
+  };
+  for (const char* study : {"stability", "bias", "addresses", "time", "modes", "sharing"}) {
+    const Results results = rate(study, instrument, silent);
+    INFO(as_text(results));
+    CHECK(results.count(Verdict::pass) == 0);
+    CHECK(results.count(Verdict::fail) == results.studies[0].measurements.size());
+  }
+  CHECK(rate("addresses", instrument, silent).count(Verdict::fail) == 1);
 }
 
 TEST_CASE("IBS is rated by operations, the L1 misses among them, and fetches") {

@@ -71,6 +71,17 @@ TEST_CASE("no order is invented where neither the machine nor the measurements g
   CHECK_THAT(ordering.note, Contains("dram and node 1 measure alike"));
 }
 
+TEST_CASE("no node is named hbm unless it beat dram") {
+  CHECK(
+      settle_order({measured("node 1", 1, 100, 90), measured("node 2", 2, 30, 250)}).tiers.empty());
+}
+
+TEST_CASE("a tier is measured from its near CPUs, or from all if it has none") {
+  const std::vector<machine::MemoryNode> nodes{{0, GiB, {0, 1}}, {1, GiB, {2}}, {2, GiB, {}}};
+  CHECK(cpus_near({.nodes = {1}}, nodes) == std::vector{2U});
+  CHECK(cpus_near({.nodes = {2}}, nodes) == std::vector{0U, 1U, 2U});
+}
+
 TEST_CASE("free memory ends at the tightest limit of any enclosing cgroup") {
   const testing::Scratch root;
   const auto write = [&](const std::string& name, const char* text) {
