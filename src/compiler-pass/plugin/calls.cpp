@@ -4,6 +4,8 @@
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include "compiler-pass/file_format.h"
@@ -117,6 +119,32 @@ void redirect_thread(CallBase& call, Value* failures) {
   call.eraseFromParent();
 }
 
+Value* follow(Builder& builder, Value* callee, Value* failures) {
+  return builder.call_runtime("follow", builder.getPtrTy(), {callee, failures});
+}
+
+// A name stays bound to one function, so the call remembers its clone once it has found one.
+Value* follow_once(CallBase& call, Value* failures) {
+  Builder builder(&call);
+  Constant* none = ConstantPointerNull::get(builder.getPtrTy());
+  Value* memory = builder.own_data(none, false);
+  LoadInst* known = builder.CreateLoad(builder.getPtrTy(), memory);
+  known->setAtomic(AtomicOrdering::Monotonic);
+  Builder slow(
+      SplitBlockAndInsertIfThen(builder.CreateIsNull(known), &call, false,
+                                MDBuilder(call.getContext()).createUnlikelyBranchWeights()));
+  Value* found = follow(slow, call.getCalledOperand(), failures);
+  // Storing after each failure would make threads fight over the cache line.
+  Builder success(SplitBlockAndInsertIfThen(slow.CreateICmpNE(found, call.getCalledOperand()),
+                                            slow.GetInsertPoint(), false));
+  success.CreateStore(found, memory)->setAtomic(AtomicOrdering::Monotonic);
+  PHINode* callee = Builder(&call).CreatePHI(builder.getPtrTy(), 2);
+  for (BasicBlock* from : predecessors(call.getParent())) {
+    callee->addIncoming(from == known->getParent() ? known : found, from);
+  }
+  return callee;
+}
+
 Function* make_registration(Module& module, StringRef what) {
   Function* function = make_helper(FunctionType::get(Type::getVoidTy(module.getContext()), false),
                                    "tierwise." + what, module);
@@ -179,8 +207,9 @@ void redirect(CallBase& call, Route route, const Clones& clones, Value* failures
                            {call.getArgOperand(1), failures});
       return;
     default:
-      call.setCalledOperand(
-          builder.call_runtime("follow", builder.getPtrTy(), {call.getCalledOperand(), failures}));
+      call.setCalledOperand(isa<Function>(call.getCalledOperand())
+                                ? follow_once(call, failures)
+                                : follow(builder, call.getCalledOperand(), failures));
   }
 }
 

@@ -138,14 +138,17 @@ class Graph {
       // Where ways meet, one more node gives an edge for them all: in a header, for all iterations.
       const std::uint64_t inner = std::exchange(nodes.first, description_.shape.nodes++);
       Candidate& iterations = add_edge(nodes.first, inner, start);
-      const auto found = trips_.find(&block);
-      if (found == trips_.end()) return;
-      Trips& trips = found->second;
-      iterations.trips = &trips;
-      iterations.cost = 0;
-      for (const Trips::Exit& exit : trips.exits) {
-        iterations.cost += frequency(exit.from, exit.to) * exit.instructions();
-      }
+      offer_trips(iterations, &block, nullptr);
+    }
+  }
+
+  void offer_trips(Candidate& candidate, BasicBlock* header, const BasicBlock* latch) {
+    const auto found = trips_.find(header);
+    if (found == trips_.end() || found->second.latch != latch) return;
+    candidate.trips = &found->second;
+    candidate.cost = 0;
+    for (const Trips::Exit& exit : candidate.trips->exits) {
+      candidate.cost += frequency(exit.from, exit.to) * exit.instructions();
     }
   }
 
@@ -164,6 +167,7 @@ class Graph {
                              .cost = frequency(&block, next) * (is_critical(&block, next) ? 2 : 1),
                              .from = &block,
                              .to = next});
+      offer_trips(candidates_.back(), next, &block);
     }
   }
 

@@ -14,6 +14,7 @@ namespace {
 constexpr unsigned lookup_instructions = 7;
 constexpr unsigned stack_test_instructions = 10;
 constexpr unsigned follow_instructions = 20;
+constexpr unsigned remembered_call_instructions = 3;
 constexpr unsigned size_instructions = 2;
 
 // Code that was inlined from the system's headers stands where the program called it.
@@ -124,7 +125,9 @@ void Description::add_call(Shape::Block& block, CallBase& call) {
   const Route route = route_of(call, facts_.clones, library_);
   const std::uint64_t counter = can_fail(route) ? new_counter() : no_counter;
   calls_.emplace_back(&call, route, counter);
-  if (can_fail(route)) block.added += follow_instructions;
+  if (can_fail(route)) {
+    block.added += call.isIndirectCall() ? follow_instructions : remembered_call_instructions;
+  }
   if (route != Route::lost && !can_fail(route)) return;
   Shape::Call& listed = block.calls.emplace_back(text(callee_name(call)), 0, 0, counter);
   if (const DILocation* at = users_location(call)) {

@@ -18,6 +18,17 @@ bool is_zero(const Value* value) {
   return isa<Constant>(value) && cast<Constant>(value)->isNullValue();
 }
 
+// Our code moves loops, and a tiny one that comes to lie across two cache lines is fetched slowly.
+void keep_in_one_line(Loop& loop) {
+  constexpr unsigned tiny_instructions = 12;
+  constexpr unsigned tiny_bytes = 32;
+  constexpr const char* alignment = "llvm.loop.align";
+  if (loop.getNumBlocks() == 1 && loop.getHeader()->size() <= tiny_instructions &&
+      !findStringMetadataForLoop(&loop, alignment)) {
+    addStringMetadataToLoop(&loop, alignment, tiny_bytes);
+  }
+}
+
 // A 64-bit variable with a constant step. A narrower one could wrap around.
 struct Induction {
   PHINode* current = nullptr;
@@ -33,8 +44,10 @@ struct Induction {
 
 class TripFinder {
  public:
-  TripFinder(Function& function, FunctionAnalysisManager& analyses)
-      : loops_(analyses.getResult<LoopAnalysis>(function)),
+  TripFinder(Function& function, FunctionAnalysisManager& analyses,
+             function_ref<bool(BasicBlock*)> runs_through)
+      : runs_through_(runs_through),
+        loops_(analyses.getResult<LoopAnalysis>(function)),
         dominators_(analyses.getResult<DominatorTreeAnalysis>(function)),
         evolution_(analyses.getResult<ScalarEvolutionAnalysis>(function)),
         word_(Type::getInt64Ty(function.getContext())) {
@@ -42,14 +55,14 @@ class TripFinder {
     is_reducible_ = !containsIrreducibleCFG<const BasicBlock*>(order, loops_);
   }
 
-  DenseMap<BasicBlock*, Trips> find(function_ref<bool(BasicBlock*)> runs_through) {
+  DenseMap<BasicBlock*, Trips> find() {
     DenseMap<BasicBlock*, Trips> own;
     for (Loop* loop : loops_.getLoopsInPreorder()) {
-      if (loop->getLoopPreheader() == nullptr || loop->hasNoExitBlocks() ||
-          !all_of(loop->blocks(), runs_through)) {
-        continue;
-      }
-      if (auto trips = trips_of(*loop)) own[loop->getHeader()] = *trips;
+      if (!is_left_by_its_exits(*loop)) continue;
+      const std::optional<Trips> trips = trips_of(*loop);
+      if (!trips) continue;
+      own[loop->getHeader()] = *trips;
+      if (trips->is_invariant) keep_in_one_line(*loop);
     }
     DenseMap<BasicBlock*, Trips> hoisted = own;
     for (auto& [header, trips] : hoisted) {
@@ -60,6 +73,11 @@ class TripFinder {
   }
 
  private:
+  [[nodiscard]] bool is_left_by_its_exits(const Loop& loop) const {
+    return loop.getLoopPreheader() != nullptr && !loop.hasNoExitBlocks() &&
+           all_of(loop.blocks(), runs_through_);
+  }
+
   // The cheapest way that the loop allows.
   std::optional<Trips> trips_of(Loop& loop) {
     const SmallVector<Induction> inductions = inductions_of(loop);
@@ -77,9 +95,13 @@ class TripFinder {
          evolution_.isLoopInvariant(repeats, loop.getParentLoop()))) {
       if (auto trips = from_formula(loop, repeats)) return trips;
     }
-    // A loop that only its data can end is short as a rule, and then a plain counter is cheaper.
+    for (const Induction& induction : inductions) {
+      if (auto trips = from_cursor(loop, induction)) return trips;
+    }
+    // An innermost loop that only its data can end is short as a rule: a plain counter is cheaper.
     if (inductions.empty() ||
-        isa<SCEVCouldNotCompute>(evolution_.getSymbolicMaxBackedgeTakenCount(&loop))) {
+        (loop.isInnermost() &&
+         isa<SCEVCouldNotCompute>(evolution_.getSymbolicMaxBackedgeTakenCount(&loop)))) {
       return std::nullopt;
     }
     return from_progress(loop, inductions.front());
@@ -162,6 +184,32 @@ class TripFinder {
     return trips;
   }
 
+  // A loop that goes on where it stopped in its parent's last iteration, as those of a merge or a
+  // partition do, has come as far in all of them as its variable has when the parent is left.
+  [[nodiscard]] std::optional<Trips> from_cursor(const Loop& loop,
+                                                 const Induction& induction) const {
+    const Loop* parent = loop.getParentLoop();
+    auto* cursor = dyn_cast<PHINode>(induction.start);
+    if (parent == nullptr || parent->isOutermost() || !is_reducible_ || cursor == nullptr ||
+        cursor->getParent() != parent->getHeader() || parent->getLoopLatch() == nullptr ||
+        !is_left_by_its_exits(*parent)) {
+      return std::nullopt;
+    }
+    Value* stop = cursor->getIncomingValueForBlock(parent->getLoopLatch());
+    if (stop != induction.current && stop != induction.next) return std::nullopt;
+    Induction whole = induction;
+    whole.start = cursor->getIncomingValueForBlock(parent->getLoopPreheader());
+    bool is_known = true;
+    Trips trips = at_each_exit(*parent, [&](BasicBlock* exiting) {
+      if (dominators_.dominates(stop, exiting->getTerminator())) return whole.span_to(stop);
+      is_known &= dominators_.properlyDominates(exiting, loop.getHeader());
+      return whole.span_to(cursor);
+    });
+    trips.scale = induction.stride();
+    if (stop == induction.current) trips.latch = loop.getLoopLatch();
+    return is_known ? std::optional(trips) : std::nullopt;
+  }
+
   // Moves the addition from the exit of `loop` to that of its parent, if each of the parent's
   // iterations would add the same.
   bool hoist(Trips& trips, const Loop& loop, const DenseMap<BasicBlock*, Trips>& own) const {
@@ -194,6 +242,7 @@ class TripFinder {
     return is_zero(span.from) && trips != nullptr && trips->getZExtValue() <= few_trips;
   }
 
+  function_ref<bool(BasicBlock*)> runs_through_;
   LoopInfo& loops_;
   DominatorTree& dominators_;
   ScalarEvolution& evolution_;
@@ -212,6 +261,8 @@ unsigned Trips::Exit::instructions() const {
 
 Value* Trips::Exit::compute(Builder& builder) const {
   const auto as_word = [&](Value* value) {
+    // Strength reduction would see through our sum, and keep it up to date in every iteration.
+    if (!isa<Constant>(value)) value = builder.CreateFreeze(value);
     return builder.CreateBitOrPointerCast(value, builder.getInt64Ty());
   };
   Value* product = nullptr;
@@ -240,7 +291,7 @@ SmallVector<BasicBlock*> add_preheaders(Function& function, FunctionAnalysisMana
 
 DenseMap<BasicBlock*, Trips> find_trips(Function& function, FunctionAnalysisManager& analyses,
                                         function_ref<bool(BasicBlock*)> runs_through) {
-  return TripFinder(function, analyses).find(runs_through);
+  return TripFinder(function, analyses, runs_through).find();
 }
 
 }  // namespace tierwise::regions

@@ -28,6 +28,7 @@ struct Trips {
   SmallVector<Exit, 2> exits;
   std::uint64_t scale = 1;  // the report divides by it, so that the program need not
   bool is_invariant = false;
+  BasicBlock* latch = nullptr;  // if set, they are not the runs, but the ways back from this block
 };
 
 // Gives a preheader to the loops whose header is chosen, and returns the new blocks.

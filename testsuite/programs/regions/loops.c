@@ -47,7 +47,38 @@ APART int chase(const struct Link* link) {
   return length;
 }
 
+// Inner loops that go on where they stopped, in outer ones with ways out before and after them.
+APART long merge(const uint32_t* sorted, long rounds, long size) {
+  long found = 0;
+  for (long round = 0; round < rounds; ++round) {
+    const uint32_t* at = sorted + round;
+    for (long index = 0; index < size; ++index) {
+      if (row[index] % 29 == 28) break;
+      while (*at < index * 7) ++at;
+      if (*at % 31 == round + 9) break;
+      found += *at;
+    }
+  }
+  return found;
+}
+
+APART void partition(uint32_t* keys, long rounds, long size) {
+  for (long round = 0; round < rounds; ++round, keys += size) {
+    const uint32_t pivot = keys[size / 2];
+    for (uint32_t *low = keys - 1, *high = keys + size;;) {
+      while (*++low < pivot) continue;
+      while (*--high > pivot) continue;
+      if (low >= high) break;
+      const uint32_t kept = *low;
+      *low = *high;
+      *high = kept;
+    }
+  }
+}
+
 int main(void) {
+  static uint32_t sorted[200];
+  for (int at = 0; at < 200; ++at) sorted[at] = at * 3;
   for (int at = 0; at < 99; ++at) links[at].next = &links[at + 1];
   long sum = 0;
   for (int size = 0; size <= 16; ++size) {
@@ -60,6 +91,10 @@ int main(void) {
 #pragma begin_inst searching
     sum += search(row, row + (size * 20L), size) - row;
     sum += chase(&links[size]);
+#pragma end_inst
+#pragma begin_inst cursors
+    sum += merge(sorted, size, size * 3L);
+    partition(row, size, size + 1);
 #pragma end_inst
   }
   printf("%ld %u\n", sum, row[3]);
