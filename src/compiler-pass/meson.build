@@ -39,7 +39,7 @@ regions_plugin = shared_module('regions-plugin',
     '-fvisibility-inlines-hidden'],
   # Its time goes into LLVM's own code, and LLVM's headers take long to optimise.
   override_options: ['optimization=0'],
-  install: true, install_dir: get_option('libdir') / 'tierwise')
+  install: true, install_tag: 'compiler-pass', install_dir: get_option('libdir') / 'tierwise')
 
 # One for the whole process, however many of its libraries are instrumented.
 regions_runtime = shared_library('tierwise-regions',
@@ -52,10 +52,11 @@ regions_runtime = shared_library('tierwise-regions',
   link_args: ['-Wl,-z,nodelete,-z,now'],
   dependencies: threads,
   soversion: 1,
-  install: true)
+  install: true, install_tag: 'compiler-pass')
 
 alias_target('compiler-pass', regions_plugin, regions_runtime)
-install_headers('include/tierwise/regions.h', subdir: 'tierwise')
+install_data('include/tierwise/regions.h',
+  install_tag: 'compiler-pass', install_dir: get_option('includedir') / 'tierwise')
 
 facts = {
   'VERSION': meson.project_version(),
@@ -70,7 +71,7 @@ configure_file(input: 'tierwise-regions.pc.in', output: 'tierwise-regions.pc',
     'INCLUDEDIR': '${libdir}' / lib_to_include,
     'PLUGIN': '${libdir}/tierwise/regions-plugin.so',
   },
-  install_dir: get_option('libdir') / 'pkgconfig')
+  install_tag: 'compiler-pass', install_dir: get_option('libdir') / 'pkgconfig')
 # pkg-config prefers this one where it finds both, which is in the build tree.
 configure_file(input: 'tierwise-regions.pc.in', output: 'tierwise-regions-uninstalled.pc',
   configuration: facts + {

@@ -25,6 +25,7 @@ test_threads_that_a_region_starts_work_for_it() {
   expect_bytes pthreads 1 '3 * 4000' 0
   expect_region pthreads '(.threads | length) == 4 and (.unfinished | not)'
   expect_region std_thread '.threads[1].bytes_read | . >= 4000 and . < 4100'
+  expect_region outlived '.bytes_read == 4000 and .unfinished and .read_bandwidth == null'
   expect_bytes in_each 1500 '1500 * 40' 0
   expect_bytes pthread_exit 1 40 0
 }
@@ -35,6 +36,17 @@ test_a_forked_child_counts_its_own_part() {
   expect_region across '[.threads[].bytes_read] == [4 * (100 + 10), 4 * (10 + 1)]'
   expect_bytes child 1 '4 * 7' 0
   expect_equal "$(find tierwise-regions -type f | wc -l)" 3
+}
+
+test_a_child_that_is_forked_between_two_samples_takes_one_of_its_own() {
+  instrument -O2 "$MARKED/fork_between_samples.c"
+  TIERWISE_REGIONS_PERIOD=100 count ./app
+  expect_bytes step 4 '4 * 40' 0
+}
+
+test_a_handler_may_exit_when_its_signal_comes_in_our_slow_path() {
+  instrument -O2 -rdynamic "$MARKED/exit_in_handler.c"
+  expect_status 7 timeout 20 ./app
 }
 
 calls_are_followed_into_other_files_with() {
@@ -151,10 +163,11 @@ test_the_program_runs_on_when_it_cannot_count() {
 
 test_an_installed_tree_builds_a_c_program_that_needs_no_other_library() {
   require_plugin
-  meson install -C "$BUILD" --no-rebuild --quiet --destdir "$PWD/staging"
+  meson install -C "$BUILD" --no-rebuild --quiet --tags compiler-pass --destdir "$PWD/staging"
   local flags
-  read -ra flags < <(PKG_CONFIG_PATH=$(find "$PWD/staging" -name pkgconfig) pkg-config --cflags --libs tierwise-regions)
-  clang-19 -O2 "${flags[@]}" "$MARKED/triad.c" -o app
+  PKG_CONFIG_PATH=$(find "$PWD/staging" -name tierwise-regions.pc -printf %h)
+  read -ra flags < <(pkg-config --cflags --libs tierwise-regions)
+  "$(pkg-config --variable clang tierwise-regions)" -O2 "${flags[@]}" "$MARKED/triad.c" -o app
   count ./app 1
   expect_bytes triad 1 16000 8000
   ldd app >libraries

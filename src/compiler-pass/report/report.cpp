@@ -19,6 +19,8 @@ struct Stay {
 
 struct Gathered {
   RegionReport region;
+  std::uint64_t own_end = 0;  // when the last execution ended
+  std::uint64_t workers_end = 0;
   // By the recording's index and the thread's offset.
   std::map<std::pair<std::size_t, std::uint64_t>, std::pair<ThreadReport, Stay>> threads;
 };
@@ -109,6 +111,8 @@ class Gatherer {
       add_blocks(thread.blocks, node.blocks, scale);
       report_.lost_events |=
           !add_events(thread, node.record->tally.events, recording.header, unseen);
+      std::uint64_t& end = is_own ? gathered.own_end : gathered.workers_end;
+      if (is_own || !recording.is_running) end = std::max(end, node.last);
       if (is_own && node.first != 0) {
         stay = {std::min(stay.first, node.first), std::max(stay.last, node.last),
                 stay.seconds + node.seconds, stay.corrected_seconds + node.corrected_seconds};
@@ -146,6 +150,8 @@ class Gatherer {
       for (const auto& [name, count] : thread.events) region.events[name] += count;
       if (thread.dram_bytes) region.dram_bytes = region.dram_bytes.value_or(0) + *thread.dram_bytes;
     }
+    // Their bytes are in the region and their time is not, so any bandwidth would be too high.
+    region.is_unfinished |= gathered.workers_end > gathered.own_end;
     add_wall_time(region, std::move(stays));
     return std::move(region);
   }

@@ -54,10 +54,11 @@ std::string summary(const RegionReport& region) {
   };
   const double all = work.operations();
   return line("executions", executions) +
-         line("time", region.is_unfinished
-                          ? "unknown: the process died in this region, and counts may be short"
-                          : fmt::format("{} ({} without our cost)", duration(region.seconds),
-                                        duration(region.corrected_seconds))) +
+         line("time",
+              region.is_unfinished
+                  ? "unknown: the process died in it, or threads that it started outlived it"
+                  : fmt::format("{} ({} without our cost)", duration(region.seconds),
+                                duration(region.corrected_seconds))) +
          line("read", traffic(work.bytes_read, work.loads, "loads")) +
          line("written", traffic(work.bytes_written, work.stores, "stores")) +
          line("stack", fmt::format("{} read, {} written", size(work.stack_bytes_read),

@@ -136,7 +136,8 @@ void enter(Thread& thread, RegionSite& site) {
   }
   thread.stop_clock();
   if (Node* node = find_node(thread, parent, site.id, false)) {
-    const bool is_counted = node->until_counted == 0;
+    // A forked child starts without counts, wherever its parent was in the period.
+    const bool is_counted = node->until_counted == 0 || node->tally->modes[1].executions == 0;
     node->until_counted = (is_counted ? settings.period : node->until_counted) - 1;
     push(thread, *node, is_counted, parent != nullptr ? parent->lookup.stacks[1] : AddressRange{});
   } else {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstdarg>
 #include <cstdio>
 
@@ -15,13 +16,26 @@ namespace tierwise::regions {
 namespace {
 
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+sigset_t holders_signals;
 char* next_free = nullptr;
 std::size_t room = 0;
 
 }  // namespace
 
-void lock() { pthread_mutex_lock(&mutex); }
-void unlock() { pthread_mutex_unlock(&mutex); }
+void lock() {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  pthread_mutex_lock(&mutex);
+  holders_signals = before;
+}
+
+void unlock() {
+  const sigset_t before = holders_signals;
+  pthread_mutex_unlock(&mutex);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
 
 void* allocate(std::size_t size) {
   size = round_up(size, record_alignment);

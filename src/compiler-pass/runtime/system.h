@@ -23,7 +23,8 @@ class Unnoticed {
   int cancel_state_ = 0;
 };
 
-// One lock guards all that threads share.
+// One lock guards all that threads share. Signals wait meanwhile, since a handler that exits, forks
+// or jumps away would find it taken for ever.
 void lock();
 void unlock();
 
