@@ -96,7 +96,7 @@ void visit_all_shelves(auto visit) {
 // Returns how many blocks of the last one's pool are still lent.
 std::uint64_t take_back(FreeBlock* list) {
   std::uint64_t lent = 0;
-  while (list != nullptr) lent = books->pools.take_back(std::exchange(list, list->next));
+  while (list != nullptr) lent = Pools::take_back(std::exchange(list, list->next));
   return lent;
 }
 
@@ -167,7 +167,7 @@ Shelf* own_shelf(SiteIndex site) {
 }
 
 [[gnu::cold, gnu::noinline]] void release_uncached(FreeBlock* block) {
-  with_pools([&] { books->pools.take_back(block); });
+  with_pools([&] { Pools::take_back(block); });
 }
 
 [[gnu::cold, gnu::noinline]] void defer(FreeBlock* block) {

@@ -48,7 +48,7 @@ class Pools {
   // share is used up. Threads of different nodes get different pages, which each touches first.
   FreeBlock* lend(SiteIndex site, SizeClass size_class, std::size_t count, unsigned node = 0);
   // Returns how many blocks of its pool are still lent.
-  std::uint64_t take_back(FreeBlock* block);
+  static std::uint64_t take_back(FreeBlock* block);
 
  private:
   Ledgers& ledgers_;

@@ -30,7 +30,7 @@ TEST_CASE("in any history packed blocks are apart and in the tier, and all is gi
   const auto take_back_any = [&] {
     std::swap(lent[random() % lent.size()], lent.back());
     used.remove(bytes_of(lent.back()));
-    pools.take_back(lent.back());
+    Pools::take_back(lent.back());
     lent.pop_back();
   };
 
