@@ -3,7 +3,8 @@ quick_build = ['optimization=1']
 bench_needs = [backends, machine, sampling, terminal, trace]
 bench_kernels = static_library('bench_kernels', 'tiers/loops.cpp',
   host_machine.cpu_family() == 'x86_64' ? 'samplers/kernels_x86_64.S' : 'samplers/kernels_other.cpp',
-  dependencies: base, override_options: ['optimization=3'])
+  # A loop across two lines of code would measure the CPU's front end too.
+  cpp_args: '-falign-loops=64', dependencies: base, override_options: ['optimization=3'])
 
 bench_studies = declare_dependency(
   dependencies: bench_needs,

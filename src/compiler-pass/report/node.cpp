@@ -63,15 +63,16 @@ void add_function(NodeSummary& node, const Shape& shape, const Recording::Counte
 
 // What the counted executions would have taken without counters.
 double without_counters(const NodeSummary& node, double counted_time, double uncounted_time) {
-  // The model: one of our instructions takes as long as one of the program's.
+  // Nothing waits for our instructions, so most run in slots that the program leaves idle.
+  constexpr double relative_cost = 1.0 / 3;
   const double operations = node.work.operations();
   const double added = operations > 0 ? node.added_instructions / operations : 0;
   const auto& [uncounted, counted] = node.record->tally.modes;
-  if (uncounted.executions == 0) return counted_time / (1 + added);
-  // Executions may differ for reasons of their own, so the model still bounds the measurement.
-  constexpr double model_error = 4;
+  if (uncounted.executions == 0) return counted_time / (1 + (relative_cost * added));
+  // Executions may differ for reasons of their own, so our instructions bound the measurement.
+  constexpr double highest_cost = 4;
   return std::clamp(uncounted_time * real(counted.executions) / real(uncounted.executions),
-                    counted_time / (1 + (model_error * added)), counted_time);
+                    counted_time / (1 + (highest_cost * added)), counted_time);
 }
 
 void add_times(NodeSummary& node, const Recording& recording) {

@@ -76,13 +76,14 @@ Tally once(Nanoseconds first, Nanoseconds time) {
 
 }  // namespace
 
-TEST_CASE("a region that ran once loses the share of its time that our instructions had") {
+TEST_CASE(
+    "a region that ran once loses a third of the time that our instructions' share would take") {
   Writer writer;
-  writer.add_thread(once(1, 11 * second), 1000);
+  writer.add_thread(once(1, 31 * second), 1000);
   const RegionReport region = report_of(writer.bytes()).regions.at(0);
-  CHECK(region.seconds == 11);
-  CHECK(region.corrected_seconds == Approx(10));
-  CHECK(region.bandwidth(region.work.bytes_read).value() == Approx(800));
+  CHECK(region.seconds == 31);
+  CHECK(region.corrected_seconds == Approx(30));
+  CHECK(region.bandwidth(region.work.bytes_read).value() == Approx(8000.0 / 30));
 }
 
 TEST_CASE("uncounted executions give the time of the counted ones") {
