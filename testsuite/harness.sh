@@ -17,7 +17,7 @@ DUMP_TRACE=$BUILD/testsuite/tools/dump_trace
 
 # Seconds for each test. A file may export its own.
 TIME_LIMIT=60
-# A file whose tests compare samples with the clock exports this as true, to have the CPUs alone.
+# A file whose tests need all CPUs, or compare samples with the clock, sets this to true.
 ALONE=false
 
 # skip REASON: ends a test that cannot run here.

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034
 # `tierwise bench` in an emulated machine with three tiers, whose speeds are only advertised.
-TIME_LIMIT=400
+TIME_LIMIT=400 ALONE=true
 
 test_three_tiers_are_found_and_advisor_accepts_their_file() {
   [[ $(uname -m) == x86_64 ]] || skip "the emulated machine runs x86-64 programs"

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034
 # Plans made on this machine, carried out in an emulated one whose node 1 is HBM.
-TIME_LIMIT=400
+TIME_LIMIT=400 ALONE=true
 MIB=1048576
 
 # plan SCENARIO BUDGET: of whole objects, so that none of a cold one fills the budget.

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034
 # Processes that share the emulated machine's HBM, as the kernel sees them.
-TIME_LIMIT=400
+TIME_LIMIT=400 ALONE=true
 # shellcheck source=testsuite/programs/placing/plan.sh
 source "$PROGRAMS/placing/plan.sh"
 

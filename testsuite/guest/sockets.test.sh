@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034
 # An emulated machine with two sockets: DRAM 0 and 1, their HBM 2 and 3, and an NVDIMM as node 4.
-TIME_LIMIT=400
+TIME_LIMIT=400 ALONE=true
 
 # plan BUDGET [SITE...]: each SITE holds keys of a site that matches every stack.
 plan() {

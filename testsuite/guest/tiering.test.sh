@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # advisor's plans for lifetimes, parts, larger inputs and both directions, carried out in an emulated
 # machine with three tiers.
-TIME_LIMIT=400
+TIME_LIMIT=400 ALONE=true
 
 # tier NAME NODE LATENCY BANDWIDTH CAPACITY
 tier() {
