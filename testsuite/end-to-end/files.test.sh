@@ -85,7 +85,7 @@ test_residency_tells_what_is_still_in_its_file() {
   set_up_filed
   expect_status 0 "$TIERWISE" run -- ./filed spawn
   expect_match stderr ' (99|100)% +disk '
-  expect_status 0 "$TIERWISE" run -- ./filed threads
+  expect_status 0 "$TIERWISE" run -- ./filed rewrite
   expect_match stderr 'of the pages that got files were still in them'
 }
 

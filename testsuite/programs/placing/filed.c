@@ -106,6 +106,18 @@ static void fork_while_another_thread_writes(void) {
   }
 }
 
+static void* end_at_once(void* unused) { return unused; }
+
+// Once a program has had a second thread, what it writes after a fork leaves the file.
+static void rewrite_after_fork(void) {
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, end_at_once, NULL) == 0 && pthread_join(thread, NULL) == 0);
+  const pid_t child = fork();
+  if (child == 0) _exit(0);
+  CHECK(status_of(child) == 0);
+  memset(block, 'r', SIZE);
+}
+
 static void spawn(void) {
   pid_t child = 0;
   CHECK(posix_spawnp(&child, "true", NULL, NULL, (char*[]){"true", NULL}, NULL) == 0);
@@ -202,6 +214,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "syscall") == 0) fork_with(by_system_call);
   if (strcmp(argv[1], "clone3") == 0) fork_with(by_clone3);
   if (strcmp(argv[1], "threads") == 0) fork_while_another_thread_writes();
+  if (strcmp(argv[1], "rewrite") == 0) rewrite_after_fork();
   if (strcmp(argv[1], "spawn") == 0) spawn();
   if (strcmp(argv[1], "advise") == 0) discard_and_protect();
   if (strcmp(argv[1], "replace") == 0) replace_pages();
