@@ -1,7 +1,8 @@
-# Boost.Math is headers alone.
+# Boost.Math is headers alone. dependency('boost') would put the host's headers first in a cross build.
+cpp.has_header('boost/math/distributions/students_t.hpp', required: true)
 tune_logic = declare_dependency(
   link_with: static_library('tune', 'tune/comparison.cpp', 'tune/contest.cpp', 'tune/figure.cpp',
-    dependencies: [base, dependency('boost')]))
+    dependencies: base))
 
 executable('tierwise',
   'main.cpp', 'advise.cpp', 'environment.cpp', 'process.cpp', 'record.cpp', 'run.cpp', 'tiers.cpp',
