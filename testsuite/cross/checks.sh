@@ -19,7 +19,7 @@ placed() {
   printf '[[tier]]\nname = "near"\nnodes = [0]\nbackend = "hugepages"\n' >tiers
   TIERWISE_TIERS=tiers TIERWISE_STATS=stats expect_status 0 \
     "${QEMU[@]}" -E "LD_PRELOAD=$ARM_BUILD/preload/place/libplace.so" "$@"
-  expect_lines stderr 0
+  expect_lines stderr "${warnings-0}"
 }
 
 # plan_of_stacks MODULE...: makes a site, named for its frames, of each line of stdin.
@@ -99,6 +99,7 @@ test_dlopen_keeps_the_callers_run_path() {
   expect_status 0 "${TRACED[@]}" ./known_stacks plugin.so
   expect_lines stdout 900
   echo known_stacks+1 | plan_of_stacks known_stacks >tierwise.plan
-  placed ./known_stacks plugin.so
+  warnings=1 placed ./known_stacks plugin.so
+  expect_match stderr 'no site of .* matched'
   expect_lines stdout 900
 }
